@@ -9,6 +9,9 @@ project(
 )
 
 cpp = meson.get_compiler('cpp')
+is_macos = host_machine.system() == 'darwin'
+root_include = include_directories('.')
+
 # Designated initializers leave fields at their defaults on purpose. Constant folding must round
 # as kernels do, so the compiler may not fuse a multiply with an add.
 add_project_arguments('-Wno-missing-field-initializers', '-ffp-contract=off', language: ['c', 'cpp'])
@@ -16,22 +19,34 @@ add_project_arguments('-Wno-sign-compare', '-ffunction-sections', '-fdata-sectio
 # g++ takes the unused inline storage of Abseil's containers for uninitialised reads.
 add_project_arguments(cpp.get_supported_arguments('-Wno-maybe-uninitialized'), language: 'cpp')
 add_project_arguments('-DTENON_VERSION="@0@"'.format(meson.project_version()), language: 'cpp')
+if is_macos
+  # Threads may still run as the host exits. On Linux, plugins/ does this for LLVM too.
+  add_project_arguments('-fno-c++-static-destructors', language: 'cpp')
+endif
 
-root_include = include_directories('.')
-threads = dependency('threads')
-json = dependency('nlohmann_json', include_type: 'system')
+bin_dir = get_option('bindir')
+lib_dir = get_option('libdir')
+include_dir = get_option('includedir') / 'tenon'
+if get_option('python')
+  # A wheel holds a whole installation, beside the Python package.
+  python = import('python').find_installation(pure: false)
+  bin_dir = python.get_install_dir() / 'tenon_runtime' / 'bin'
+  lib_dir = python.get_install_dir() / 'tenon_runtime' / 'lib'
+  include_dir = python.get_install_dir() / 'tenon_runtime' / 'include' / 'tenon'
+endif
 
-subdir('abi')
-subdir('loader')
 plugins = get_option('plugins')
+subdir('deps')
+subdir('abi')
+subdir('os')
+subdir('loader')
 if plugins.length() > 0
   subdir('core')
   subdir('plugins')
+  subdir('kit')
 endif
 subdir('python')
 
-gtest = dependency('gtest_main', required: get_option('tests'))
-gmock = dependency('gmock', required: get_option('tests'))
 if gtest.found() and gmock.found()
   subdir('bench')
   subdir('examples')

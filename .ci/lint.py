@@ -21,7 +21,16 @@ STAMPS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ten
 TIDY = ["clang-tidy-22", "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<](.+?)[">]', re.MULTILINE)
 PRECOMPILED = re.compile(r" (-fpch-preprocess|-include(-pch)? \S+|-I\S+/pch)(?= )")
-SHELL_SCRIPTS = {ROOT / "dev", ROOT / ".ci" / "run"}
+SHELL_SCRIPTS = {ROOT / "dev", ROOT / ".ci" / "run", *ROOT.glob("platforms/*.sh")}
+NAMESPACE = re.compile(r"^namespace (\S+) \{", re.MULTILINE)
+TYPE = re.compile(r"^(?:struct|class) (\w+)(?: [^;\n]*)? \{", re.MULTILINE)
+# These crash when an allocation fails.
+BANNED = {
+    "absl::StrFormat": "Format",
+    "absl::StrAppendFormat": "Format",
+    "absl::flat_hash_map": "HashMap",
+    "absl::flat_hash_set": "HashSet",
+}
 
 
 def list_files(paths: list[Path]) -> list[Path]:
@@ -98,6 +107,27 @@ def check_with_tidy(files: list[Path]) -> bool:
     return all(verdicts)
 
 
+def check_plugin_sources(files: list[Path]) -> bool:
+    """Looks in what a plugin links for two faults that no compiler reports."""
+    faults = []
+    homes: dict[tuple[str, str], Path] = {}
+    for file in files:
+        if file.relative_to(ROOT).parts[0] not in ("core", "plugins"):
+            continue
+        text = file.read_text()
+        faults += [
+            f"{file}: use {BANNED[name]}, not {name}"
+            for name in BANNED
+            if name + "(" in text or name + "<" in text
+        ]
+        for name in TYPE.findall(text) if file.suffix == ".h" else []:
+            # The linker would keep one of their inline functions for both.
+            if (home := homes.setdefault((NAMESPACE.findall(text)[0], name), file)) != file:
+                faults.append(f"{file}: {home} also defines {name}")
+    print(*faults, sep="\n", end="\n" if faults else "")
+    return not faults
+
+
 def main() -> int:
     paths = [Path(argument).resolve() for argument in sys.argv[1:]]
     for path in paths:
@@ -113,7 +143,10 @@ def main() -> int:
         "ruff check": check([*module, "ruff", "check", "--quiet"], python),
         "ruff format": check([*module, "ruff", "format", "--quiet", "--diff"], python),
         "mypy": check([*module, "mypy", "--no-error-summary"], typed),
-        "shellcheck": check(["shellcheck"], [file for file in files if file in SHELL_SCRIPTS]),
+        "shellcheck": check(
+            ["shellcheck", "-x"], [file for file in files if file in SHELL_SCRIPTS]
+        ),
+        "the source check": check_plugin_sources(native),
         "clang-tidy": not native or check_with_tidy(native),
     }
     failed = [linter for linter, clean in verdicts.items() if not clean]

@@ -18,7 +18,7 @@ install_headers(
   'topology.h',
   'transfer.h',
   'xla_ffi.h',
-  subdir: 'tenon/abi',
+  install_dir: include_dir / 'abi',
 )
 install_headers(
   'extensions/custom_call.h',
@@ -28,5 +28,5 @@ install_headers(
   'extensions/profiler.h',
   'extensions/shardings.h',
   'extensions/stream.h',
-  subdir: 'tenon/abi/extensions',
+  install_dir: include_dir / 'abi' / 'extensions',
 )

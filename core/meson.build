@@ -1,16 +1,3 @@
-absl = []
-foreach name : [
-  'status',
-  'statusor',
-  'strings',
-  'str_format',
-  'flat_hash_map',
-  'flat_hash_set',
-  'inlined_vector',
-]
-  absl += dependency('absl_' + name, include_type: 'system')
-endforeach
-
 core_sources = []
 subdir('base')
 subdir('plan')
@@ -28,9 +15,6 @@ core_library = static_library(
   dependencies: [absl, llvm, threads],
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,
+  kwargs: kit_settings,
 )
-core = declare_dependency(
-  link_with: core_library,
-  include_directories: root_include,
-  dependencies: [absl, llvm, threads],
-)
+core = declare_dependency(link_with: core_library, dependencies: [absl, llvm, os])

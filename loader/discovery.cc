@@ -11,13 +11,15 @@
 #include <sstream>
 #include <string_view>
 
+#include "loader/wheels.h"
+#include "os/os.h"
+
 namespace tenon::loader {
 namespace {
 
 namespace fs = std::filesystem;
 
 constexpr std::string_view kLibraryPrefix = "pjrt_c_api_";
-constexpr std::string_view kLibrarySuffix = "_plugin.so";
 constexpr std::string_view kPluginFolder = "tenon/plugins";
 
 // Resolved as the loader is loaded: its path may be relative, and the host may change directory.
@@ -46,11 +48,11 @@ std::vector<fs::path> SplitPathList(const std::string& list) {
 
 // The XDG specification makes relative entries invalid, which keeps out the working directory.
 std::vector<fs::path> DataFolders() {
-  fs::path home = Variable("XDG_DATA_HOME");
-  if (!home.is_absolute()) home = fs::path(Variable("HOME")) / ".local/share";
-  const std::string shared = Variable("XDG_DATA_DIRS");
+  fs::path home = os::Variable("XDG_DATA_HOME");
+  if (!home.is_absolute()) home = fs::path(os::Variable("HOME")) / os::kDefaultFolders.user_data;
+  const std::string shared = os::Variable("XDG_DATA_DIRS");
   std::vector<fs::path> folders =
-      SplitPathList(shared.empty() ? "/usr/local/share:/usr/share" : shared);
+      SplitPathList(shared.empty() ? os::kDefaultFolders.shared_data : shared);
   folders.insert(folders.begin(), home);
   std::erase_if(folders, [](const fs::path& folder) { return !folder.is_absolute(); });
   return folders;
@@ -58,7 +60,7 @@ std::vector<fs::path> DataFolders() {
 
 std::vector<Place> SearchPath() {
   std::vector<Place> places;
-  for (const fs::path& entry : SplitPathList(Variable("TENON_PLUGIN_PATH"))) {
+  for (const fs::path& entry : SplitPathList(os::Variable("TENON_PLUGIN_PATH"))) {
     places.push_back({fs::absolute(entry), "TENON_PLUGIN_PATH"});
   }
   if (kLoaderPath[0] != '\0') {
@@ -75,9 +77,9 @@ bool IsManifest(const fs::path& file) { return strcasecmp(file.extension().c_str
 // The NAME of pjrt_c_api_NAME_plugin.so.
 std::optional<std::string> PlatformOfLibrary(const fs::path& file) {
   const std::string name = file.filename();
-  const size_t affixes = kLibraryPrefix.size() + kLibrarySuffix.size();
-  if (name.size() <= affixes || !name.starts_with(kLibraryPrefix) ||
-      !name.ends_with(kLibrarySuffix)) {
+  const std::string suffix = std::string("_plugin") + os::kLibrarySuffix;
+  const size_t affixes = kLibraryPrefix.size() + suffix.size();
+  if (name.size() <= affixes || !name.starts_with(kLibraryPrefix) || !name.ends_with(suffix)) {
     return std::nullopt;
   }
   return name.substr(kLibraryPrefix.size(), name.size() - affixes);
@@ -103,11 +105,10 @@ const Manifest* Rival(const Manifest& candidate, const Discovery& discovery) {
   return nullptr;
 }
 
-void Consider(const fs::path& file, Discovery& discovery) {
+void Consider(Manifest candidate, Discovery& discovery) {
   const auto log = [&](const std::string& fate) {
-    discovery.log.push_back("  " + file.filename().string() + ": " + fate);
+    discovery.log.push_back("  " + FileOf(candidate).filename().string() + ": " + fate);
   };
-  Manifest candidate = Describe(file);
   if (const Manifest* rival = Rival(candidate, discovery)) {
     return log("passed over; " + rival->name + " comes from " + FileOf(*rival).string());
   }
@@ -144,19 +145,21 @@ void Search(const Place& place, Discovery& discovery) {
   if (files.empty()) line += ": " + (error ? error.message() : "no manifest or plugin library");
   discovery.places.push_back(place.path);
   discovery.log.push_back(line);
-  for (const fs::path& file : files) Consider(file, discovery);
+  for (const fs::path& file : files) Consider(Describe(file), discovery);
+}
+
+void SearchWheels(const fs::path& folder, Discovery& discovery) {
+  discovery.places.push_back(folder);
+  discovery.log.push_back("searching " + folder.string() + " (Python packages)");
+  for (const Manifest& plugin : PluginsOfWheels(folder)) Consider(plugin, discovery);
 }
 
 }  // namespace
 
-std::string Variable(const std::string& name) {
-  const char* value = secure_getenv(name.c_str());
-  return value == nullptr ? "" : value;
-}
-
 Discovery Discover() {
   Discovery discovery;
   for (const Place& place : SearchPath()) Search(place, discovery);
+  for (const fs::path& folder : WheelFolders(kLoaderPath.data())) SearchWheels(folder, discovery);
   return discovery;
 }
 

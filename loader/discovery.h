@@ -22,7 +22,4 @@ Manifest FindPlugin(const std::string& name_or_path);
 // The end of a "not found" message: the places searched, and how to add one.
 std::string SearchAdvice(const Discovery& discovery);
 
-// Empty if the variable is unset, and always in a set-uid process, whose caller is not trusted.
-std::string Variable(const std::string& name);
-
 }  // namespace tenon::loader

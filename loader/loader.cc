@@ -97,7 +97,8 @@ TenonError* TenonDiscover(TenonDiscovery** discovery) {
                                  .error = NullIfEmpty(plugin.error),
                                  .priority = plugin.priority,
                                  .create_options = options.data(),
-                                 .num_create_options = options.size()});
+                                 .num_create_options = options.size(),
+                                 .is_from_wheel = plugin.is_from_wheel});
     }
     *discovery = result.release();
   });

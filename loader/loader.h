@@ -43,11 +43,12 @@ typedef struct TenonPluginInfo {
   // variable is set.
   const PJRT_NamedValue* create_options;
   size_t num_create_options;
+  bool is_from_wheel;  // A Python package installed it for JAX, and JAX finds it unaided.
 } TenonPluginInfo;
 
-// Searches TENON_PLUGIN_PATH, tenon/plugins beside the loader's library, and tenon/plugins under
-// the XDG data folders, in that order. The first plugin of a name wins. Reads manifests, loads
-// nothing.
+// Searches TENON_PLUGIN_PATH, tenon/plugins beside the loader's library, tenon/plugins under the
+// XDG data folders, and the Python environment's JAX plugins, in that order. The first plugin of a
+// name wins. Reads manifests, loads nothing.
 TENON_EXPORT TenonError* TenonDiscover(TenonDiscovery** discovery);
 // The plugins, highest priority first. Null when `index` is past the last.
 TENON_EXPORT const TenonPluginInfo* TenonDiscoveryPlugin(const TenonDiscovery* discovery,

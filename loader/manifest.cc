@@ -134,6 +134,14 @@ host::Value OptionValue(const std::string& key, const Json& value, int line) {
                         "or a 32-bit float"};
 }
 
+// Links are followed, so that a link to a manifest is enough to install a plugin.
+fs::path FolderOf(const fs::path& manifest) {
+  std::error_code error;
+  const fs::path file = fs::canonical(manifest, error);
+  if (error) throw Fault{0, "cannot find the file's folder: " + error.message()};
+  return file.parent_path();
+}
+
 void Interpret(const Document& document, Manifest& manifest) {
   const Json& root = document.root;
   if (!root.is_object())
@@ -148,8 +156,7 @@ void Interpret(const Document& document, Manifest& manifest) {
   for (const auto& [key, line] : document.key_lines) {
     const Json& value = root[key];
     if (key == "library_path") {
-      // Links are followed, so that a link to a manifest is enough to install a plugin.
-      manifest.library = fs::canonical(manifest.path).parent_path() / TextOf(key, value, line);
+      manifest.library = FolderOf(manifest.path) / TextOf(key, value, line);
     } else if (key == "priority") {
       if (!Holds<int>(value))
         throw Fault{line, "\"priority\" must be a 32-bit integer, such as 100"};

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "loader/discovery.h"
+#include "os/os.h"
 
 namespace tenon::loader {
 namespace {
@@ -110,7 +111,7 @@ std::vector<PJRT_NamedValue> MergeOptions(const Manifest& plugin,
         std::any_of(given.begin(), given.end(), [&](const PJRT_NamedValue& option) {
           return std::string_view(option.name, option.name_size) == entry.first;
         });
-    if (!is_given && Variable(VariableOf(entry.first)).empty()) {
+    if (!is_given && os::Variable(VariableOf(entry.first)).empty()) {
       merged.push_back(host::ToNamedValue(entry.first, entry.second));
     }
   }

@@ -1,25 +1,29 @@
-plugin_install_dir = get_option('libdir') / 'tenon' / 'plugins'
+plugin_install_dir = lib_dir / 'tenon' / 'plugins'
 
 # lld links LLVM's archives three times as fast as GNU ld does.
-fast_link_args = cpp.get_supported_link_arguments('-fuse-ld=lld')
-plugin_link_args = fast_link_args
-foreach flag : [
-  '--version-script=' + meson.current_source_dir() / 'exports.map',
-  '--gc-sections',
-  # Tells a saved executable's machine code from another build's.
-  '--build-id',
-  # A host may close the library while its threads still run.
-  '-z,nodelete',
-]
-  plugin_link_args += '-Wl,' + flag
-endforeach
-# A sanitizer's runtime belongs to the host program.
-if get_option('b_sanitize') == 'none'
-  plugin_link_args += '-Wl,--no-undefined'
+fast_link_args = is_macos ? [] : cpp.get_supported_link_arguments('-fuse-ld=lld')
+if is_macos
+  plugin_link_rules = ['-Wl,-exported_symbol,_GetPjrtApi', '-Wl,-dead_strip']
+  plugin_link_args = plugin_link_rules
+else
+  plugin_link_rules = [
+    '-Wl,--gc-sections',
+    # Tells a saved executable's machine code from another build's.
+    '-Wl,--build-id',
+    # Its threads may still run when a host closes the library, or exits.
+    '-Wl,-z,nodelete',
+    '-Wl,--wrap=__cxa_atexit',
+  ]
+  plugin_link_args = fast_link_args + plugin_link_rules
+  plugin_link_args += '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'
+  # A sanitizer's runtime belongs to the host program.
+  if get_option('b_sanitize') == 'none'
+    plugin_link_args += '-Wl,--no-undefined'
+  endif
 endif
 plugin_settings = {
   'name_prefix': '',
-  'name_suffix': 'so',
+  'name_suffix': library_suffix,
   'gnu_symbol_visibility': 'inlineshidden',
   'link_depends': files('exports.map'),
   'install': true,
@@ -54,6 +58,22 @@ foreach plugin, is_possible : plugin_is_possible
   endif
 endforeach
 summary('plugins', plugins, list_sep: ', ')
+
+# Code for the host's own processor. A vendor's plugin can use it too.
+native_back_end = host_machine.cpu_family() == 'aarch64' ? 'aarch64codegen' : 'x86codegen'
+llvm_native_libraries = run_command(llvm_link, 'orcjit', native_back_end, check: true).stdout().split()
+host_code = declare_dependency(
+  link_with: static_library(
+    'tenon_host_code',
+    files('cpu/host_target.cc', 'cpu/jit.cc'),
+    dependencies: core.partial_dependency(compile_args: true, includes: true),
+    gnu_symbol_visibility: 'inlineshidden',
+    pic: true,
+    kwargs: kit_settings,
+  ),
+  link_args: llvm_native_libraries,
+  dependencies: core,
+)
 
 plugin_targets = []
 foreach plugin : plugins

@@ -4,7 +4,10 @@ device_tests = {}
 subdir('support')
 subdir('abi')
 subdir('loader')
-subdir('simulator')
+simulated_gpus = []
+if 'cuda' in plugins or 'rocm' in plugins
+  subdir('simulator')
+endif
 if plugins.length() > 0
   subdir('stablehlo')
   subdir('compiler')
@@ -13,6 +16,8 @@ if plugins.length() > 0
   subdir('gpu_code')
   subdir('corpus')
   subdir('runtime')
+  subdir('faults')
+  subdir('fuzz')
 endif
 if 'cuda' in plugins or 'rocm' in plugins
   subdir('gpu')

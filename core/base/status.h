@@ -5,32 +5,32 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/str_format.h"
+#include "core/base/format.h"
 
 namespace tenon {
 
 // The caller's input is wrong.
 template <typename... Args>
 absl::Status Invalid(const absl::FormatSpec<Args...>& format, const Args&... args) {
-  return absl::InvalidArgumentError(absl::StrFormat(format, args...));
+  return absl::InvalidArgumentError(Format(format, args...));
 }
 
 // The input is valid, and Tenon cannot handle it.
 template <typename... Args>
 absl::Status Unimplemented(const absl::FormatSpec<Args...>& format, const Args&... args) {
-  return absl::UnimplementedError(absl::StrFormat(format, args...));
+  return absl::UnimplementedError(Format(format, args...));
 }
 
 // One of Tenon's own invariants is broken.
 template <typename... Args>
 absl::Status Internal(const absl::FormatSpec<Args...>& format, const Args&... args) {
-  return absl::InternalError(absl::StrFormat(format, args...));
+  return absl::InternalError(Format(format, args...));
 }
 
 // The same error with "`context`: " before its message. OK stays OK.
 inline absl::Status WithContext(const absl::Status& status, absl::string_view context) {
   if (status.ok()) return status;
-  return {status.code(), absl::StrFormat("%s: %s", context, status.message())};
+  return {status.code(), Format("%s: %s", context, status.message())};
 }
 
 }  // namespace tenon

@@ -30,7 +30,7 @@ absl::Status Dump::Open(absl::string_view program_name) {
   std::filesystem::create_directories(parent_, error);
   // Creating the folder claims its number, among threads and processes alike.
   for (int number = 0; !error; ++number) {
-    folder_ = absl::StrFormat("%s/%s.%d", parent_, AsFileName(program_name), number);
+    folder_ = Format("%s/%s.%d", parent_, AsFileName(program_name), number);
     if (std::filesystem::create_directory(folder_, error)) break;
   }
   step_start_ += Clock::now() - start;
@@ -40,7 +40,7 @@ absl::Status Dump::Open(absl::string_view program_name) {
 void Dump::Step(absl::string_view name) {
   if (parent_.empty()) return;
   const std::chrono::duration<double, std::milli> elapsed = Clock::now() - step_start_;
-  absl::StrAppendFormat(&timings_, "%-16s%10.3f ms\n", name, elapsed.count());
+  timings_ += Format("%-16s%10.3f ms\n", name, elapsed.count());
   step_start_ = Clock::now();
 }
 
@@ -48,7 +48,7 @@ void Dump::Step(absl::string_view name, absl::string_view extension,
                 absl::FunctionRef<std::string()> print) {
   if (parent_.empty()) return;
   Step(name);
-  Write(absl::StrFormat("%02d-%s.%s", ++files_, name, extension), print());
+  Write(Format("%02d-%s.%s", ++files_, name, extension), print());
   step_start_ = Clock::now();
 }
 
@@ -56,7 +56,7 @@ void Dump::Objects(absl::Span<const std::string> objects) {
   if (parent_.empty()) return;
   for (size_t i = 0; i < objects.size(); ++i) {
     const bool is_elf = objects[i].starts_with("\177ELF");
-    Write(absl::StrFormat("object-%d.%s", i, is_elf ? "o" : "ptx"), objects[i]);
+    Write(Format("object-%d.%s", i, is_elf ? "o" : "ptx"), objects[i]);
   }
 }
 

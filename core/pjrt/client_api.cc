@@ -40,7 +40,7 @@ absl::StatusOr<std::string> ValueAsText(const PJRT_NamedValue& value) {
       return std::string(text);
     }
     case PJRT_NamedValue_kInt64: return absl::StrCat(value.int64_value);
-    case PJRT_NamedValue_kFloat: return absl::StrFormat("%.17g", value.float_value);
+    case PJRT_NamedValue_kFloat: return Format("%.17g", value.float_value);
     case PJRT_NamedValue_kBool: return value.bool_value ? "1" : "0";
     default: return "[...]";
   }
@@ -61,20 +61,23 @@ absl::StatusOr<Options> ReadCreateOptions(const Args& args) {
 
 PJRT_TopologyDescription DescribeCompiler(const Target& target, const Options& options) {
   const std::string build = BuildId();
-  const std::string settings = absl::StrFormat(
+  const std::string settings = Format(
       "%s %s %s %d %d %d %d %d", target.triple, target.cpu, target.features, target.vector_bytes,
       target.l2_cache_bytes, target.warp_size, target.has_matrix_library, options.optimize);
   const std::string compiler_id = absl::StrCat(build, " ", settings);
+  // Named, because g++ 12.2 destroys a nested aggregate twice if a later member's copy throws.
+  const CacheSettings cache = {options.cache_dir, options.cache_limit, compiler_id};
+  const CompileOptions compile_options = {.threads = options.threads,
+                                          .dump_dir = options.dump_dir,
+                                          .optimize = options.optimize,
+                                          .cache = cache};
   return {
       .platform_name = this_plugin.platform_name,
       // Hosts key their caches of executables on this.
-      .platform_version = absl::StrFormat("Tenon %s (build %s) for %s (settings %016x)",
-                                          TENON_VERSION, build, target.cpu, Checksum(settings)),
+      .platform_version = Format("Tenon %s (build %s) for %s (settings %016x)", TENON_VERSION,
+                                 build, target.cpu, Checksum(settings)),
       .target = target,
-      .compile_options = {.threads = options.threads,
-                          .dump_dir = options.dump_dir,
-                          .optimize = options.optimize,
-                          .cache = {options.cache_dir, options.cache_limit, compiler_id}},
+      .compile_options = compile_options,
       .compiler_id = compiler_id,
   };
 }
@@ -86,7 +89,7 @@ PJRT_DeviceDescription DescribeDevice(int id, int process, const DeviceInfo& inf
       .process_index = process,
       .kind = info.kind,
       .name = absl::StrCat(platform, ":", id),
-      .representation = absl::StrFormat("TenonDevice(platform=%s, id=%d)", platform, id),
+      .representation = Format("TenonDevice(platform=%s, id=%d)", platform, id),
   };
   for (const auto& [name, value] : info.attributes) {
     description.attributes.push_back({.struct_size = PJRT_NamedValue_STRUCT_SIZE,
@@ -100,8 +103,9 @@ PJRT_DeviceDescription DescribeDevice(int id, int process, const DeviceInfo& inf
 }
 
 PJRT_Device& AddDevice(PJRT_Client& client, int process, const DeviceInfo& info) {
-  PJRT_Device& device = *client.owned_devices.emplace_back(
+  std::unique_ptr<PJRT_Device> owned(
       new PJRT_Device{&client, DescribeDevice(client.devices.size(), process, info)});
+  PJRT_Device& device = *client.owned_devices.emplace_back(std::move(owned));
   client.topology.descriptions.push_back(&device.description);
   client.devices.push_back(&device);
   return device;

@@ -53,19 +53,19 @@ absl::Status AddContexts(const ExecuteArgs& args, size_t first, absl::Span<Argum
   static std::atomic<int64_t> runs = 0;
   const int64_t run_id = ++runs;
   const PJRT_ExecuteOptions options = WholeOptions(args.options);
-  std::vector<CallContext> contexts(lists.size());
-  for (size_t i = 0; i < lists.size(); ++i)
-    TENON_RETURN_IF_ERROR(ReadCallbacks(options, i, contexts[i]));
+  std::vector<std::shared_ptr<CallContext>> contexts(lists.size());
   for (size_t i = 0; i < lists.size(); ++i) {
-    CallContext& context = contexts[i];
+    lists[i].context = contexts[i] = std::make_shared<CallContext>();
+    CallContext& context = *contexts[i];
+    TENON_RETURN_IF_ERROR(ReadCallbacks(options, i, context));
     const PJRT_Device& device = *args.executable->devices[first + i];
     if (options.context != nullptr) context.user_data = options.context->user_data;
     context.threads = device.client->handler_threads;
     context.run_id = run_id;
     context.device_ordinal = device.local_index;
-    AddPeers(*args.executable, first + i, context);
-    lists[i].context = std::make_shared<CallContext>(std::move(context));
   }
+  // Last, so that a failure above leaves the devices in step.
+  for (size_t i = 0; i < lists.size(); ++i) AddPeers(*args.executable, first + i, *contexts[i]);
   return absl::OkStatus();
 }
 
@@ -100,16 +100,34 @@ absl::StatusOr<Arguments> CheckLists(const ExecuteArgs& args, size_t list,
   return executable.Check(buffers, not_donated);
 }
 
-void WriteOutputs(const ExecuteArgs& args, size_t list, PJRT_Device* device, Execution execution) {
-  const Plan& plan = args.executable->executable.program->plan;
-  for (size_t i = 0; i < plan.results.size(); ++i) {
-    args.output_lists[list][i] = new PJRT_Buffer{
-        device->memory(plan.results[i].memory),
-        Buffer(plan.results[i].shape, {std::move(execution.results[i]), execution.done})};
+// What one device's execution hands to the host. It is made before anything is donated.
+struct Outputs {
+  absl::InlinedVector<std::unique_ptr<PJRT_Buffer>, 4> buffers;
+  std::unique_ptr<PJRT_Event> done;
+};
+
+Outputs EmptyOutputs(const ExecuteArgs& args, PJRT_Device* device) {
+  Outputs outputs;
+  for (const PlanResult& result : args.executable->executable.program->plan.results) {
+    outputs.buffers.push_back(std::unique_ptr<PJRT_Buffer>(
+        new PJRT_Buffer{device->memory(result.memory), Buffer(result.shape, {})}));
   }
-  if (args.device_complete_events != nullptr) {
-    args.device_complete_events[list] = new PJRT_Event{std::move(execution.done)};
+  if (args.device_complete_events != nullptr) outputs.done = std::make_unique<PJRT_Event>();
+  return outputs;
+}
+
+void Fill(Outputs& outputs, Execution execution) {
+  for (size_t i = 0; i < outputs.buffers.size(); ++i) {
+    outputs.buffers[i]->buffer.Fill({std::move(execution.results[i]), execution.done});
   }
+  if (outputs.done) outputs.done->event = std::move(execution.done);
+}
+
+void HandOver(Outputs& outputs, const ExecuteArgs& args, size_t list) {
+  for (size_t i = 0; i < outputs.buffers.size(); ++i) {
+    args.output_lists[list][i] = outputs.buffers[i].release();
+  }
+  if (outputs.done) args.device_complete_events[list] = outputs.done.release();
 }
 
 absl::Status Execute(ExecuteArgs& args) {
@@ -118,21 +136,23 @@ absl::Status Execute(ExecuteArgs& args) {
   TENON_ASSIGN_OR_RETURN(const size_t first, FirstDevice(args));
 
   absl::InlinedVector<Arguments, 1> checked;
+  absl::InlinedVector<Outputs, 1> outputs;
   for (size_t i = 0; i < args.num_devices; ++i) {
     absl::StatusOr<Arguments> arguments = CheckLists(args, i, *executable.loaded[first + i]);
     if (!arguments.ok() && args.num_devices == 1) return arguments.status();
     if (!arguments.ok())
       return WithContext(arguments.status(), executable.devices[i]->description.name);
     checked.push_back(*std::move(arguments));
+    outputs.push_back(EmptyOutputs(args, executable.devices[first + i]));
   }
   const std::unique_lock<std::mutex> turn = TakeTurn(args, first);
   if (!executable.executable.program->plan.external_calls.empty()) {
     TENON_RETURN_IF_ERROR(AddContexts(args, first, absl::MakeSpan(checked)));
   }
   for (size_t i = 0; i < args.num_devices; ++i) {
-    WriteOutputs(args, i, executable.devices[first + i],
-                 executable.loaded[first + i]->Start(std::move(checked[i])));
+    Fill(outputs[i], executable.loaded[first + i]->Start(std::move(checked[i])));
   }
+  for (size_t i = 0; i < args.num_devices; ++i) HandOver(outputs[i], args, i);
   return absl::OkStatus();
 }
 

@@ -21,7 +21,7 @@ absl::Status AddType(PJRT_FFI_Type_Register_Args& args) {
 absl::Status AddUserData(PJRT_FFI_UserData_Add_Args& args) {
   const auto [type_id, data] = args.user_data;
   if (args.context->user_data.emplace(type_id, data).second) return absl::OkStatus();
-  return absl::AlreadyExistsError(absl::StrFormat("the context has data of type %d", type_id));
+  return absl::AlreadyExistsError(Format("the context has data of type %d", type_id));
 }
 
 // The platform's name is ignored: a plugin is one platform.

@@ -38,7 +38,7 @@ void WriteLine(pbf_writer& plane, int thread, const std::vector<TraceEvent>& eve
   const int64_t start = std::ranges::min(events, {}, &TraceEvent::begin_ns).begin_ns;
   pbf_writer line(plane, kPlaneLines);
   line.add_int64(kLineId, thread);
-  line.add_string(kLineName, absl::StrFormat("Thread %d", thread));
+  line.add_string(kLineName, Format("Thread %d", thread));
   line.add_int64(kLineTimestampNs, start);
   for (const TraceEvent& event : events) {
     pbf_writer out(line, kLineEvents);

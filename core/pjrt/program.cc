@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "absl/strings/str_format.h"
+#include "core/base/format.h"
 #include "core/pjrt/guard.h"
 #include "core/pjrt/identity.h"
 #include "core/pjrt/shapes.h"
@@ -25,8 +25,7 @@ Program::Program(std::string source, std::string compiler_id, Plan compiled)
     : source(std::move(source)),
       compiler_id(std::move(compiler_id)),
       plan(std::move(compiled)),
-      fingerprint(
-          absl::StrFormat("%016x%016x", Checksum(this->source), Checksum(this->compiler_id))) {
+      fingerprint(Format("%016x%016x", Checksum(this->source), Checksum(this->compiler_id))) {
   const auto describe = [this](const Shape& shape, MemoryKind memory) {
     layouts.push_back({shape.rank()});
     const absl::string_view kind = kMemoryKindNames[static_cast<int>(memory)];

@@ -1,4 +1,4 @@
-// The stored form of an executable. docs/options.md describes it.
+// The stored form of an executable. docs/reliability.md describes it.
 #pragma once
 
 #include <string>

@@ -51,7 +51,7 @@ absl::Status FromHostBuffer(PJRT_Client_BufferFromHostBuffer_Args& args) {
                        args.host_buffer_semantics == PJRT_HostBufferSemantics_kMutableZeroCopy;
   if (is_lent && CanBorrow(*memory->device->local, array)) {
     done->event = Event::Pending();
-    contents.block = std::make_shared<Block>(memory->device->local, array.data, done->event);
+    contents.block = std::make_shared<MemoryBlock>(memory->device->local, array.data, done->event);
   } else {
     TENON_ASSIGN_OR_RETURN(contents, CopyFromHost(memory->device->local, array));
   }
@@ -78,8 +78,8 @@ absl::Status CreateView(PJRT_Client_CreateViewOfDeviceBuffer_Args& args) {
     returned.OnReady([callback = args.on_delete_callback, user_arg = args.on_delete_callback_arg,
                       address](const absl::Status&) { callback(address, user_arg); });
   }
-  args.buffer =
-      NewBuffer(memory, shape, {std::make_shared<Block>(memory->device->local, address, returned)});
+  args.buffer = NewBuffer(
+      memory, shape, {std::make_shared<MemoryBlock>(memory->device->local, address, returned)});
   return absl::OkStatus();
 }
 
@@ -91,7 +91,7 @@ absl::Status CreateBlank(Args& args, PJRT_Device* named_device, absl::Status sta
                          ReadShape(args.shape_element_type, args.shape_dims, args.shape_num_dims));
   TENON_RETURN_IF_ERROR(CheckRowMajor(args.shape_layout, shape));
   args.buffer = NewBuffer(memory, shape,
-                          {std::make_shared<Block>(memory->device->local, ByteSize(shape)),
+                          {std::make_shared<MemoryBlock>(memory->device->local, ByteSize(shape)),
                            Event::Finished(std::move(status))});
   return absl::OkStatus();
 }

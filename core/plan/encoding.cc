@@ -90,6 +90,12 @@ struct Decoder {
     }
   }
 
+  void Read(bool& value) {
+    const auto byte = Get<uint8_t>();
+    ok = ok && byte <= 1;
+    value = byte == 1;
+  }
+
   void Read(std::string& text) { text = std::string(Take(Get<size_t>())); }
 
   template <typename T>
@@ -100,6 +106,7 @@ struct Decoder {
   template <typename... Types>
   void Read(std::variant<Types...>& value) {
     const auto wanted = Get<size_t>();
+    ok = ok && wanted < sizeof...(Types);
     size_t index = 0;
     ((index++ == wanted ? Read(value.template emplace<Types>()) : void()), ...);
   }

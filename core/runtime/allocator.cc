@@ -5,7 +5,7 @@
 #include <chrono>
 #include <string>
 
-#include "absl/strings/str_format.h"
+#include "core/base/format.h"
 #include "core/base/status.h"
 
 namespace tenon {
@@ -24,10 +24,10 @@ int64_t CapacityFor(int64_t bytes) {
 }
 
 std::string FormatBytes(int64_t bytes) {
-  if (bytes < 1024) return absl::StrFormat("%d bytes", bytes);
+  if (bytes < 1024) return Format("%d bytes", bytes);
   const int power = (std::bit_width(static_cast<uint64_t>(bytes)) - 1) / 10;
   const double amount = static_cast<double>(bytes) / static_cast<double>(int64_t{1} << 10 * power);
-  return absl::StrFormat("%.1f %ciB", amount, "KMGTPE"[power - 1]);
+  return Format("%.1f %ciB", amount, "KMGTPE"[power - 1]);
 }
 
 }  // namespace
@@ -167,13 +167,13 @@ void Allocator::Sweep() {
 }
 
 absl::Status Allocator::OutOfMemory(int64_t bytes, bool over_limit) const {
-  const std::string cause =
-      over_limit ? absl::StrFormat("memory_limit is %s. Raise it", FormatBytes(*stats_.limit))
-                 : "the device has no more to give. Use smaller arrays";
-  return absl::ResourceExhaustedError(absl::StrFormat(
-      "out of memory: cannot allocate %s. This client holds %s, and %s, or delete or donate "
-      "arrays.",
-      FormatBytes(bytes), FormatBytes(stats_.bytes_in_use), cause));
+  const std::string cause = over_limit
+                                ? Format("memory_limit is %s. Raise it", FormatBytes(*stats_.limit))
+                                : "the device has no more to give. Use smaller arrays";
+  return absl::ResourceExhaustedError(
+      Format("out of memory: cannot allocate %s. This client holds %s, and %s, or delete or donate "
+             "arrays.",
+             FormatBytes(bytes), FormatBytes(stats_.bytes_in_use), cause));
 }
 
 }  // namespace tenon

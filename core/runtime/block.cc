@@ -7,13 +7,13 @@
 
 namespace tenon {
 
-Block::Block(std::shared_ptr<LocalDevice> device, int64_t bytes, Lifetime lifetime)
+MemoryBlock::MemoryBlock(std::shared_ptr<LocalDevice> device, int64_t bytes, Lifetime lifetime)
     : device_(std::move(device)), bytes_(bytes), lifetime_(lifetime) {}
 
-Block::Block(std::shared_ptr<LocalDevice> device, void* address, Event returned)
+MemoryBlock::MemoryBlock(std::shared_ptr<LocalDevice> device, void* address, Event returned)
     : device_(std::move(device)), address_(address), pins_(1), returned_(std::move(returned)) {}
 
-Block::~Block() {
+MemoryBlock::~MemoryBlock() {
   returned_.Set(absl::OkStatus());
   if (allocation_.address == nullptr) return;
   if (generation_ == ForkGeneration()) {
@@ -23,7 +23,7 @@ Block::~Block() {
   }
 }
 
-absl::StatusOr<void*> Block::Address() {
+absl::StatusOr<void*> MemoryBlock::Address() {
   void* address = address_.load(std::memory_order_acquire);
   if (address != nullptr) return address;
 
@@ -38,10 +38,10 @@ absl::StatusOr<void*> Block::Address() {
   return allocation_.address;
 }
 
-Hold::Hold(std::shared_ptr<Block> block, Event ready)
+Hold::Hold(std::shared_ptr<MemoryBlock> block, Event ready)
     : Hold(std::move(block), std::move(ready), /*pins=*/true) {}
 
-Hold::Hold(std::shared_ptr<Block> block, Event ready, bool pins)
+Hold::Hold(std::shared_ptr<MemoryBlock> block, Event ready, bool pins)
     : block_(std::move(block)), ready_(std::move(ready)), pins_(pins) {
   if (pins_) ++block_->pins_;
 }

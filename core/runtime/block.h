@@ -11,13 +11,14 @@
 
 namespace tenon {
 
-class Block {
+class MemoryBlock {
  public:
   // Takes memory only when its address is first needed, so that queued work holds none.
-  Block(std::shared_ptr<LocalDevice> device, int64_t bytes, Lifetime lifetime = Lifetime::kLasting);
+  MemoryBlock(std::shared_ptr<LocalDevice> device, int64_t bytes,
+              Lifetime lifetime = Lifetime::kLasting);
   // Borrows the host's memory, never to write to it, and sets `returned` when done with it.
-  Block(std::shared_ptr<LocalDevice> device, void* address, Event returned);
-  ~Block();
+  MemoryBlock(std::shared_ptr<LocalDevice> device, void* address, Event returned);
+  ~MemoryBlock();
 
   LocalDevice& device() const { return *device_; }
   absl::StatusOr<void*> Address();  // Thread-safe.
@@ -40,7 +41,7 @@ class Block {
 // A reader's claim on an array: keeps the block alive, and keeps donation from writing to it.
 class Hold {
  public:
-  Hold(std::shared_ptr<Block> block, Event ready);
+  Hold(std::shared_ptr<MemoryBlock> block, Event ready);
   Hold(Hold&&) = default;
   ~Hold();
 
@@ -51,16 +52,16 @@ class Hold {
   // Whether the only other readers are queued jobs.
   bool IsOnlyPin() const { return block_->pins_ == 1; }
 
-  const std::shared_ptr<Block>& block() const { return block_; }
+  const std::shared_ptr<MemoryBlock>& block() const { return block_; }
   const Event& ready() const { return ready_; }
 
   // Waits for the array to be computed.
   absl::StatusOr<void*> AwaitAddress() const;
 
  private:
-  Hold(std::shared_ptr<Block> block, Event ready, bool pins);
+  Hold(std::shared_ptr<MemoryBlock> block, Event ready, bool pins);
 
-  std::shared_ptr<Block> block_;
+  std::shared_ptr<MemoryBlock> block_;
   Event ready_;
   bool pins_;
 };

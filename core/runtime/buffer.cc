@@ -26,7 +26,8 @@ Event Buffer::ReadyEvent() const {
 }
 
 bool Buffer::Delete() {
-  std::shared_ptr<Block> block;  // Dies outside the lock: returning borrowed memory calls the host.
+  std::shared_ptr<MemoryBlock>
+      block;  // Dies outside the lock: returning borrowed memory calls the host.
   const std::lock_guard lock(mutex_);
   block.swap(contents_.block);
   return block != nullptr;
@@ -37,6 +38,11 @@ bool Buffer::IsDeleted() const {
   return contents_.block == nullptr;
 }
 
+void Buffer::Fill(Contents contents) noexcept {
+  const std::lock_guard lock(mutex_);
+  contents_ = std::move(contents);
+}
+
 absl::Status Buffer::AddExternalReference() {
   const std::lock_guard lock(mutex_);
   if (contents_.block == nullptr) return Deleted();
@@ -45,7 +51,7 @@ absl::Status Buffer::AddExternalReference() {
 }
 
 absl::Status Buffer::DropExternalReference() {
-  std::shared_ptr<Block> block;  // Dies outside the lock.
+  std::shared_ptr<MemoryBlock> block;  // Dies outside the lock.
   const std::lock_guard lock(mutex_);
   if (external_references_ == 0) return Invalid("the buffer has no external reference to drop");
   block = external_hold_->block();

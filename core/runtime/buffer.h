@@ -14,7 +14,7 @@ namespace tenon {
 
 // Memory, and the event after which it holds a value.
 struct Contents {
-  std::shared_ptr<Block> block;
+  std::shared_ptr<MemoryBlock> block;
   Event ready;
 };
 
@@ -31,6 +31,8 @@ class Buffer {
   // The memory goes when its last reader has finished. Returns false if it was deleted before.
   bool Delete();
   bool IsDeleted() const;
+  // The reverse, for a buffer that was deleted or made without contents.
+  void Fill(Contents contents) noexcept;
 
   // While an external reference exists the memory stays, unchanged, through deletion and donation.
   absl::Status AddExternalReference();

@@ -1,6 +1,7 @@
 #include "core/runtime/event.h"
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <utility>
@@ -10,6 +11,14 @@
 #include "core/runtime/fork.h"
 
 namespace tenon {
+namespace {
+
+// How soon a thread that awaits an event notices new work of its own.
+constexpr std::chrono::milliseconds kWorkInterval{1};
+
+thread_local bool (*work_while_awaiting)() = nullptr;
+
+}  // namespace
 
 struct Event::State {
   const int generation = ForkGeneration();
@@ -20,10 +29,22 @@ struct Event::State {
   absl::InlinedVector<Callback, 2> callbacks;
 };
 
-Event Event::Finished(absl::Status status) {
+Event Event::Finished(absl::Status status) noexcept {
   if (status.ok()) return {};
-  Event event = Pending();
-  event.Set(std::move(status));
+  try {
+    Event event = Pending();
+    event.Set(std::move(status));
+    return event;
+  } catch (const std::bad_alloc&) {
+    return OutOfMemory();
+  }
+}
+
+// Takes no memory: the state is static, and so is an error without a message.
+Event Event::OutOfMemory() noexcept {
+  static State state{.done = true, .status = absl::ResourceExhaustedError("")};
+  Event event;
+  event.state_ = {std::shared_ptr<State>(), &state};
   return event;
 }
 
@@ -60,9 +81,15 @@ bool Event::IsReady() const {
 
 absl::Status Event::Await() const {
   if (state_ == nullptr) return absl::OkStatus();
-  if (!IsReady()) {
+  const auto is_done = [&] { return state_->done.load(); };
+  while (!IsReady()) {
+    if (work_while_awaiting != nullptr && work_while_awaiting()) continue;
     std::unique_lock lock(state_->mutex);
-    state_->finished.wait(lock, [&] { return state_->done.load(); });
+    if (work_while_awaiting == nullptr) {
+      state_->finished.wait(lock, is_done);
+    } else {
+      state_->finished.wait_for(lock, kWorkInterval, is_done);
+    }
   }
   if (state_->done) return state_->status;
   return absl::FailedPreconditionError(
@@ -80,5 +107,7 @@ void Event::OnReady(Callback callback) const {
   }
   callback(Await());
 }
+
+void Event::WorkWhileAwaiting(bool (*work)()) { work_while_awaiting = work; }
 
 }  // namespace tenon

@@ -15,7 +15,7 @@ class Event {
   using Callback = absl::AnyInvocable<void(const absl::Status&)>;
 
   Event() = default;  // Has succeeded already, and costs nothing.
-  static Event Finished(absl::Status status);
+  static Event Finished(absl::Status status) noexcept;
   static Event Pending();
 
   // Runs the callbacks on this thread. Returns false, and does nothing, if there is an outcome.
@@ -26,8 +26,15 @@ class Event {
   // Calls back at once if the event is ready.
   void OnReady(Callback callback) const;
 
+  // For a thread that others depend on: from now on, its calls of Await keep calling `work`, which
+  // returns whether it did any.
+  static void WorkWhileAwaiting(bool (*work)());
+
  private:
   struct State;
+
+  static Event OutOfMemory() noexcept;
+
   std::shared_ptr<State> state_;
 };
 

@@ -74,7 +74,7 @@ absl::StatusOr<Hold> Executable::CheckArgument(int index, const Buffer* buffer) 
                    plan_->name, ToString(expected));
   }
   absl::StatusOr<Hold> hold = buffer->Acquire();
-  if (!hold.ok()) return WithContext(hold.status(), absl::StrFormat("argument %d", index));
+  if (!hold.ok()) return WithContext(hold.status(), Format("argument %d", index));
   const LocalDevice& device = hold->block()->device();
   if (&device != device_.get()) {
     return Invalid("argument %d is on device %s%s, but %s runs on device %s. Copy it there first.",
@@ -118,13 +118,23 @@ absl::StatusOr<Arguments> Executable::Check(absl::Span<Buffer* const> buffers,
 }
 
 Execution Executable::Start(Arguments arguments) const {
-  const Holds& holds = arguments.holds;
-  // A deleted buffer gains no reader, so memory without another pin now is ours to overwrite.
-  for (int i = 0; i < arguments.donated.size(); ++i) {
-    Buffer*& buffer = arguments.donated[i];
-    if (buffer != nullptr && !(buffer->Delete() && holds[i].IsOnlyPin())) buffer = nullptr;
+  for (Buffer*& buffer : arguments.donated) {
+    if (buffer != nullptr && !buffer->Delete()) buffer = nullptr;
   }
+  try {
+    return Submit(arguments);
+  } catch (...) {
+    for (int i = 0; i < arguments.donated.size(); ++i) {
+      const Hold& hold = arguments.holds[i];
+      if (arguments.donated[i] != nullptr) arguments.donated[i]->Fill({hold.block(), hold.ready()});
+    }
+    throw;
+  }
+}
 
+// Throws only before it has run or queued anything.
+Execution Executable::Submit(Arguments& arguments) const {
+  const Holds& holds = arguments.holds;
   WorkQueue& queue = device_->queue();
   // Such a run overtakes the queued jobs, which may have yet to read what it was donated.
   const bool is_nested = queue.IsCalledFromJob();
@@ -133,16 +143,20 @@ Execution Executable::Start(Arguments arguments) const {
   bool overwrites = false;
   for (int i = 0; i < result_bytes_.size(); ++i) {
     const std::optional<int> donor = plan_->results[i].donor;
-    const bool in_place = donor && arguments.donated[*donor] != nullptr && !is_nested;
-    execution.results.push_back(in_place ? holds[*donor].block()
-                                         : std::make_shared<Block>(device_, result_bytes_[i]));
+    // A deleted buffer gains no reader, so memory without another pin now is ours to overwrite.
+    const bool in_place =
+        donor && arguments.donated[*donor] != nullptr && holds[*donor].IsOnlyPin() && !is_nested;
+    execution.results.push_back(in_place
+                                    ? holds[*donor].block()
+                                    : std::make_shared<MemoryBlock>(device_, result_bytes_[i]));
     overwrites |= in_place;
   }
 
   const auto is_ready = [](const Hold& hold) { return hold.ready().IsReady(); };
   if (is_nested ||
       (is_small_ && std::ranges::all_of(holds, is_ready) && (!overwrites || queue.IsIdle()))) {
-    execution.done = Event::Finished(Run(holds, execution.results, arguments.context.get()));
+    execution.done = Event::Finished(
+        CatchExceptions([&] { return Run(holds, execution.results, arguments.context.get()); }));
     return execution;
   }
 
@@ -171,7 +185,7 @@ absl::Status Executable::Run(const Holds& arguments, const Blocks& results,
   for (int i = 0; i < results.size(); ++i) {
     TENON_ASSIGN_OR_RETURN(to[i], results[i]->Address());
   }
-  std::optional<Block> temporary;
+  std::optional<MemoryBlock> temporary;
   char* arena = nullptr;
   if (temporary_bytes_ > 0) {
     temporary.emplace(device_, temporary_bytes_, Lifetime::kTemporary);

@@ -15,7 +15,7 @@
 namespace tenon {
 
 using Holds = absl::InlinedVector<Hold, 8>;
-using Blocks = absl::InlinedVector<std::shared_ptr<Block>, 4>;
+using Blocks = absl::InlinedVector<std::shared_ptr<MemoryBlock>, 4>;
 
 // Arguments that have been checked, and not yet consumed.
 struct Arguments {
@@ -44,7 +44,8 @@ class Executable : public std::enable_shared_from_this<Executable> {
   // the same order, and the caller, not Start, waits for room in the queue.
   bool has_exchanges() const { return has_exchanges_; }
 
-  // Deletes the donated buffers. A failure, of an argument too, is the outcome of `done`.
+  // Deletes the donated buffers. A failure, of an argument too, is the outcome of `done`. If the
+  // host has no memory to start with, this throws and the buffers are as they were.
   Execution Start(Arguments arguments) const;
 
  private:
@@ -52,6 +53,7 @@ class Executable : public std::enable_shared_from_this<Executable> {
              std::unique_ptr<Code> code);
 
   absl::StatusOr<Hold> CheckArgument(int index, const Buffer* buffer) const;
+  Execution Submit(Arguments& arguments) const;
   absl::Status Run(const Holds& arguments, const Blocks& results, const CallContext* context) const;
 
   std::shared_ptr<const Plan> plan_;

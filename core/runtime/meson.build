@@ -18,7 +18,6 @@ core_sources += files(
   'options.cc',
   'trace.cc',
   'transfer.cc',
-  'usable_cpus.cc',
   'walker.cc',
   'work_queue.cc',
 )

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 
 #include "absl/strings/ascii.h"
@@ -12,7 +11,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "core/base/status.h"
-#include "core/runtime/usable_cpus.h"
+#include "os/os.h"
 
 namespace tenon {
 namespace {
@@ -72,24 +71,16 @@ absl::Status ParseCacheLimit(absl::string_view text, Options& options) {
   return absl::OkStatus();
 }
 
-// A set-uid host ignores variables, which would let its caller choose where it writes files.
-const char* Variable(const std::string& name) {
-#ifdef __linux__
-  return secure_getenv(name.c_str());
-#else
-  return issetugid() ? nullptr : std::getenv(name.c_str());
-#endif
-}
-
 std::string DefaultCacheDir() {
-  const char* cache = Variable("XDG_CACHE_HOME");
-  if (cache != nullptr && cache[0] == '/') return std::string(cache) + "/tenon";
+  if (const std::string cache = os::Variable("XDG_CACHE_HOME"); cache.starts_with('/')) {
+    return cache + "/tenon";
+  }
   // Under sudo, HOME can be another user's, who could not use the folders made there.
-  const char* home = Variable("HOME");
+  const std::string home = os::Variable("HOME");
   struct stat status;
   const bool is_ours =
-      home != nullptr && home[0] == '/' && stat(home, &status) == 0 && status.st_uid == geteuid();
-  return is_ours ? std::string(home) + "/.cache/tenon" : "";
+      home.starts_with('/') && stat(home.c_str(), &status) == 0 && status.st_uid == geteuid();
+  return is_ours ? home + "/" + os::kDefaultFolders.user_cache + "/tenon" : "";
 }
 
 struct OptionInfo {
@@ -121,15 +112,14 @@ constexpr OptionInfo kOptions[] = {
 }  // namespace
 
 absl::StatusOr<Options> ReadOptions(const std::map<std::string, std::string>& given) {
-  Options options{.threads = std::min(UsableCpus(), kMaxThreads), .cache_dir = DefaultCacheDir()};
+  Options options{.threads = std::min(os::UsableCpus(), kMaxThreads),
+                  .cache_dir = DefaultCacheDir()};
   for (const OptionInfo& option : kOptions) {
     std::string source = "TENON_" + absl::AsciiStrToUpper(option.name);
-    absl::string_view text;
+    std::string text = os::Variable(source);
     if (const auto found = given.find(option.name); found != given.end()) {
-      source = absl::StrFormat("the option %s", option.name);
+      source = Format("the option %s", option.name);
       text = found->second;
-    } else if (const char* variable = Variable(source)) {
-      text = variable;
     }
     if (text.empty()) continue;
     if (const absl::Status status = option.parse(text, options); !status.ok()) {

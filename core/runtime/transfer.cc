@@ -18,7 +18,7 @@ absl::Status Download(const Hold& source, int64_t offset, const HostArray& array
   });
 }
 
-absl::Status CopyBlock(Block& target, const Hold& source, int64_t bytes) {
+absl::Status CopyBlock(MemoryBlock& target, const Hold& source, int64_t bytes) {
   TENON_ASSIGN_OR_RETURN(const void* from, source.AwaitAddress());
   TENON_ASSIGN_OR_RETURN(void* to, target.Address());
   return target.device().device().Run([&](Stream& stream) { return stream.Copy(to, from, bytes); });
@@ -28,7 +28,7 @@ absl::Status CopyBlock(Block& target, const Hold& source, int64_t bytes) {
 
 absl::StatusOr<Contents> CopyFromHost(const std::shared_ptr<LocalDevice>& device,
                                       const HostArray& array) {
-  auto block = std::make_shared<Block>(device, array.bytes());
+  auto block = std::make_shared<MemoryBlock>(device, array.bytes());
   TENON_ASSIGN_OR_RETURN(void* address, block->Address());
   TENON_RETURN_IF_ERROR(
       device->device().Run([&](Stream& stream) { return stream.Upload(address, array); }));
@@ -63,7 +63,7 @@ absl::StatusOr<Contents> CopyToDevice(const Buffer& buffer,
                                       const std::shared_ptr<LocalDevice>& device) {
   TENON_ASSIGN_OR_RETURN(Hold source, buffer.Acquire());
   const int64_t bytes = ByteSize(buffer.shape());
-  auto block = std::make_shared<Block>(device, bytes);
+  auto block = std::make_shared<MemoryBlock>(device, bytes);
   if ((bytes <= kMaxImmediateCopyBytes && source.ready().IsReady()) ||
       device->queue().IsCalledFromJob()) {
     return Contents{block, Event::Finished(CopyBlock(*block, source, bytes))};

@@ -14,9 +14,6 @@ namespace {
 
 constexpr int kMaxUnfinishedJobs = 64;
 
-thread_local bool on_queue_thread = false;
-thread_local const void* queue_of_running_job = nullptr;
-
 }  // namespace
 
 struct WorkQueue::State {
@@ -25,43 +22,60 @@ struct WorkQueue::State {
     Event done;
   };
 
+  // Of the calling thread, if it is a queue's.
+  static inline thread_local State* served = nullptr;
+  static inline thread_local bool is_in_job = false;
+
   std::mutex mutex;
   std::condition_variable pushed;
   std::condition_variable progressed;
-  std::deque<Entry> entries;  // An entry stays until its event has been set.
-  std::atomic<int> unfinished = 0;
+  std::deque<Entry> entries;        // Not yet started.
+  std::atomic<int> unfinished = 0;  // Jobs that have not returned.
+  int unsettled = 0;                // Jobs whose events have not called everyone back.
   bool closing = false;
 
   void Serve() {
-    on_queue_thread = true;
-    while (Entry* entry = Next()) {
-      queue_of_running_job = this;
-      absl::Status status = CatchExceptions(entry->job);
-      queue_of_running_job = nullptr;
-      entry->job = nullptr;
-      --unfinished;
-      entry->done.Set(std::move(status));
-      Pop();
-    }
+    served = this;
+    while (AwaitEntry()) RunNext();
   }
 
-  Entry* Next() {
+  bool AwaitEntry() {
     SpinUntil(Spin::kYielding, [&] { return unfinished > 0; });
     std::unique_lock lock(mutex);
     pushed.wait(lock, [&] { return closing || !entries.empty(); });
-    return entries.empty() ? nullptr : &entries.front();
+    return !entries.empty();
   }
 
-  void Pop() {
+  void RunNext() {
+    Entry entry = Take();
+    Event::WorkWhileAwaiting(nullptr);
+    is_in_job = true;
+    absl::Status status = CatchExceptions(entry.job);
+    entry.job = nullptr;
+    is_in_job = false;
+    --unfinished;
+    // A host's callback may start more work and wait for it.
+    Event::WorkWhileAwaiting([] {
+      const bool has_work = served->unfinished > 0;
+      if (has_work) served->RunNext();
+      return has_work;
+    });
+    entry.done.Set(std::move(status));
     const std::lock_guard lock(mutex);
-    entries.pop_front();
-    if (entries.size() <= kMaxUnfinishedJobs / 2) progressed.notify_all();
+    if (--unsettled <= kMaxUnfinishedJobs / 2) progressed.notify_all();
   }
 
-  void WaitForAtMost(size_t count) {
-    if (on_queue_thread) return;
+  Entry Take() {
+    const std::lock_guard lock(mutex);
+    Entry entry = std::move(entries.front());
+    entries.pop_front();
+    return entry;
+  }
+
+  void WaitForAtMost(int count) {
+    if (served != nullptr) return;
     std::unique_lock lock(mutex);
-    progressed.wait(lock, [&] { return entries.size() <= count; });
+    progressed.wait(lock, [&] { return unsettled <= count; });
   }
 };
 
@@ -74,7 +88,7 @@ WorkQueue::~WorkQueue() {
     state_->closing = true;
   }
   state_->pushed.notify_one();
-  if (on_queue_thread) {
+  if (State::served != nullptr) {
     thread_.detach();
   } else {
     thread_.join();
@@ -88,6 +102,7 @@ Event WorkQueue::Push(Job job) {
     if (!thread_.joinable()) thread_ = std::thread([state = state_] { state->Serve(); });
     state_->entries.push_back({std::move(job), done});
     ++state_->unfinished;
+    ++state_->unsettled;
   }
   state_->pushed.notify_one();
   return done;
@@ -95,7 +110,9 @@ Event WorkQueue::Push(Job job) {
 
 bool WorkQueue::IsIdle() const { return state_->unfinished == 0; }
 
-bool WorkQueue::IsCalledFromJob() const { return queue_of_running_job == state_.get(); }
+bool WorkQueue::IsCalledFromJob() const {
+  return State::served == state_.get() && State::is_in_job;
+}
 
 void WorkQueue::WaitForRoom() {
   if (state_->unfinished >= kMaxUnfinishedJobs) state_->WaitForAtMost(kMaxUnfinishedJobs / 2);

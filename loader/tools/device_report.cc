@@ -2,23 +2,17 @@
 
 #include <algorithm>
 #include <iomanip>
-#include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "loader/host.h"
 #include "loader/tools/child.h"
+#include "loader/tools/json.h"
 #include "loader/tools/terminal.h"
 
 namespace tenon::tools {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using Row = std::vector<std::string>;
-
-// Paths and plugins' messages need not be UTF-8, and JSON must be.
-std::string Dump(const Json& json, int indent = -1) {
-  return json.dump(indent, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
-}
 
 // In bytes; null if the plugin does not say.
 Json MemoryLimit(const PJRT_Api* api, const host::Device& device) {
@@ -76,10 +70,6 @@ Json DescribePlugin(const host::PluginInfo& plugin, std::chrono::seconds timeout
     description["error"] = error.what();
   }
   return description;
-}
-
-std::string Text(const Json& value) {
-  return Printable(value.is_string() ? value.get<std::string>() : Dump(value));
 }
 
 std::string FormatMemory(const Json& bytes) {

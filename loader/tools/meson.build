@@ -1,31 +1,29 @@
-cli11 = dependency('CLI11', include_type: 'system')
-
 tools_library = static_library(
   'tenon_tools',
-  files('elements.cc', 'files.cc', 'npy.cc', 'terminal.cc'),
+  files('child.cc', 'elements.cc', 'files.cc', 'npy.cc', 'terminal.cc'),
   include_directories: root_include,
 )
 
-# From an installed tool to the loader, wherever the installation is moved.
-tools_rpath = '$ORIGIN'
-foreach folder : get_option('bindir').split('/')
-  tools_rpath = tools_rpath / '..'
-endforeach
-tools_rpath = tools_rpath / get_option('libdir')
-
-devices_tool = executable(
-  'devices',
-  files('child.cc', 'device_report.cc', 'devices.cc'),
-  link_with: tools_library,
-  dependencies: [loader, cli11, json],
-  install: true,
-  install_rpath: tools_rpath,
-)
+tool_settings = {
+  'link_with': tools_library,
+  'dependencies': [loader, os, cli11, json],
+  'install': true,
+  'install_dir': bin_dir,
+  'install_rpath': (is_macos ? '@loader_path' : '$ORIGIN') / up_from['bin'] / installed['lib'],
+}
+devices_tool = executable('devices', files('device_report.cc', 'devices.cc'), kwargs: tool_settings)
 tenon_tool = executable(
   'tenon',
-  files('tenon.cc'),
-  link_with: tools_library,
-  dependencies: [loader, cli11],
-  install: true,
-  install_rpath: tools_rpath,
+  files(
+    'conform/buffer_checks.cc',
+    'conform/checks.cc',
+    'conform/conform.cc',
+    'conform/error_checks.cc',
+    'conform/event_checks.cc',
+    'conform/lifetime_checks.cc',
+    'conform/program_checks.cc',
+    'conform/table_checks.cc',
+    'tenon.cc',
+  ),
+  kwargs: tool_settings,
 )

@@ -1,10 +1,11 @@
-// `tenon`: compiles and runs StableHLO programs.
+// `tenon`: compiles and runs StableHLO programs, and checks plugins.
 #include <unistd.h>
 
 #include <iostream>
 
 #include "loader/host.h"
 #include "loader/tools/command_line.h"
+#include "loader/tools/conform/conform.h"
 #include "loader/tools/elements.h"
 #include "loader/tools/files.h"
 #include "loader/tools/npy.h"
@@ -111,6 +112,22 @@ CLI::App* AddCommand(CLI::App& app, const char* name, const char* description, R
   return command;
 }
 
+CLI::App* AddConform(CLI::App& app, conform::Request& request) {
+  CLI::App* command = app.add_subcommand(
+      "conform", "Check that a plugin keeps PJRT's rules and computes correctly");
+  command->add_option("PLUGIN", request.plugin, "A platform's name or a plugin's path")
+      ->required()
+      ->type_name("");
+  command->add_flag("--json", request.json, "Print JSON");
+  command->add_option("--only", request.only, "Run the checks whose names hold this text")
+      ->type_name("TEXT");
+  command->add_option("--timeout", request.timeout_seconds, "Seconds to wait for each check")
+      ->capture_default_str()
+      ->check(CLI::Range(1, 86400).description(""))
+      ->type_name("SECONDS");
+  return command;
+}
+
 }  // namespace
 }  // namespace tenon::tools
 
@@ -120,7 +137,8 @@ int main(int argc, char** argv) {
   CLI::App app("Compiles and runs StableHLO programs on any PJRT plugin.", "tenon");
   app.require_subcommand(0, 1);
   app.callback([&] {
-    if (app.get_subcommands().empty()) throw CLI::RequiredError("A command, run or check,");
+    if (app.get_subcommands().empty())
+      throw CLI::RequiredError("A command, run, check or conform,");
   });
   CLI::App* run = AddCommand(app, "run", "Compile and run a program", request);
   run->add_option("-i,--input", request.inputs,
@@ -136,5 +154,10 @@ int main(int argc, char** argv) {
                    "Compile for a device that need not be present, such as sm_90 or gfx942")
       ->needs("--platform")
       ->type_name("A");
-  return Main(app, argc, argv, [&] { run->parsed() ? Run(request) : Check(request); });
+  conform::Request conformance;
+  const CLI::App* conform = AddConform(app, conformance);
+  return Main(app, argc, argv, [&] {
+    if (conform->parsed()) return conform::Run(conformance, std::cout);
+    run->parsed() ? Run(request) : Check(request);
+  });
 }

@@ -8,18 +8,18 @@
 
 #include "core/base/shape.h"
 #include "core/plan/plan.h"
+#include "os/os.h"
 
 namespace tenon {
 namespace {
 
 // From here on a block is a mapping of its own, so that freeing it really gives it back.
 constexpr int64_t kMinMappedBytes = 256 << 10;
-constexpr int64_t kHugePageBytes = 2 << 20;
 
 int64_t PageBytes() { return sysconf(_SC_PAGESIZE); }
 
 int64_t MappingAlignment(int64_t bytes) {
-  return bytes >= kHugePageBytes ? kHugePageBytes : PageBytes();
+  return bytes >= os::kHugePageBytes ? os::kHugePageBytes : PageBytes();
 }
 
 // Arrays that all start on a page boundary compete for the same cache sets when a kernel walks
@@ -47,14 +47,7 @@ void* AllocateHostMemory(int64_t bytes) {
   char* start = static_cast<char*>(mapping) + lead;
   if (lead > 0) munmap(mapping, lead);
   if (lead < spare) munmap(start + length, spare - lead);
-#ifdef MADV_HUGEPAGE
-  if (bytes >= kHugePageBytes) madvise(start, length, MADV_HUGEPAGE);
-#endif
-#ifdef MADV_POPULATE_WRITE
-  // Small pages cost far less in one call than in a fault each.
-  const int64_t in_huge_pages = length / kHugePageBytes * kHugePageBytes;
-  madvise(start + in_huge_pages, length - in_huge_pages, MADV_POPULATE_WRITE);
-#endif
+  os::PrepareMapping(start, length);
   return start + stagger;
 }
 

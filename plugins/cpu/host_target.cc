@@ -1,9 +1,6 @@
 #include "plugins/cpu/host_target.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <mutex>
 #include <set>
 #include <vector>
 
@@ -14,10 +11,7 @@
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/TargetParser/Host.h"
-
-#if defined(__aarch64__) && defined(__linux__)
-#include <sys/auxv.h>
-#endif
+#include "os/os.h"
 
 namespace tenon {
 namespace {
@@ -60,21 +54,23 @@ constexpr InstructionSet kInstructionSets[] = {{"baseline", "generic", "", 16, 3
 // asked. Vectors are NEON's on every processor.
 Features HostFeatures() {
   Features features = {"+neon", "-sme", "-sve"};
-#ifdef __linux__
-  const auto add = [&](const std::string& name, unsigned long word, int bit) {
-    features.insert(((getauxval(word) >> bit & 1) != 0 ? "+" : "-") + name);
-  };
-  add("lse", AT_HWCAP, 8);
-  add("fullfp16", AT_HWCAP, 10);
-  add("rdm", AT_HWCAP, 12);
-  add("dotprod", AT_HWCAP, 20);
-  add("i8mm", AT_HWCAP2, 13);
-  add("bf16", AT_HWCAP2, 14);
-#endif
+  for (std::string& feature : os::ArmFeatures()) features.insert(std::move(feature));
   return features;
 }
 
 #endif
+
+struct Host {
+  std::string triple;
+  std::string cpu;
+  Features features;
+};
+
+Host AskLlvm() {
+  llvm::InitializeNativeTarget();
+  llvm::InitializeNativeTargetAsmPrinter();
+  return {llvm::sys::getProcessTriple(), llvm::sys::getHostCPUName().str(), HostFeatures()};
+}
 
 const InstructionSet* BestInstructionSet(const Features& features) {
   const InstructionSet* best = kInstructionSets;
@@ -100,18 +96,12 @@ absl::StatusOr<const InstructionSet*> InstructionSetNamed(absl::string_view name
 }  // namespace
 
 absl::StatusOr<Target> DetectHostTarget(absl::string_view cap) {
-  static std::once_flag registered;
-  std::call_once(registered, [] {
-    llvm::InitializeNativeTarget();
-    llvm::InitializeNativeTargetAsmPrinter();
-  });
-
-  Target target{.triple = llvm::sys::getProcessTriple()};
-  const Features features = HostFeatures();
-  const InstructionSet* set = BestInstructionSet(features);
+  static const Host& host = *new Host(AskLlvm());
+  Target target{.triple = host.triple};
+  const InstructionSet* set = BestInstructionSet(host.features);
   if (cap == "native") {
-    target.cpu = llvm::sys::getHostCPUName().str();
-    target.features = absl::StrJoin(features, ",");
+    target.cpu = host.cpu;
+    target.features = absl::StrJoin(host.features, ",");
   } else {
     TENON_ASSIGN_OR_RETURN(const InstructionSet* highest, InstructionSetNamed(cap));
     set = std::min(set, highest);
@@ -121,10 +111,7 @@ absl::StatusOr<Target> DetectHostTarget(absl::string_view cap) {
   target.vector_registers = set->vector_registers;
   target.has_fma = set->has_fma;
   target.has_masked_memory = set->has_masked_memory;
-#ifdef _SC_LEVEL2_CACHE_SIZE
-  if (const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0)
-    target.l2_cache_bytes = bytes;
-#endif
+  if (const int64_t bytes = os::L2CacheBytes(); bytes > 0) target.l2_cache_bytes = bytes;
   return target;
 }
 

@@ -12,6 +12,7 @@
 #include "llvm/ExecutionEngine/Orc/Core.h"
 #include "llvm/ExecutionEngine/Orc/MapperJITLinkMemoryManager.h"
 #include "llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h"
+#include "os/os.h"
 #if LLVM_VERSION_MAJOR >= 20
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #endif
@@ -28,8 +29,8 @@ namespace orc = llvm::orc;
 orc::SymbolMap LibraryFunctions(orc::ExecutionSession& session) {
   orc::SymbolMap symbols;
   const auto add = [&](const std::string& name, auto* function) {
-    symbols[session.intern(name)] = {orc::ExecutorAddr::fromPtr(function),
-                                     llvm::JITSymbolFlags::Exported};
+    symbols[session.intern(os::kSymbolPrefix + name)] = {orc::ExecutorAddr::fromPtr(function),
+                                                         llvm::JITSymbolFlags::Exported};
   };
   const auto add_math = [&](const std::string& name, double (*wide)(double),
                             float (*narrow)(float)) {
@@ -39,6 +40,7 @@ orc::SymbolMap LibraryFunctions(orc::ExecutionSession& session) {
   add("memcpy", &std::memcpy);
   add("memmove", &std::memmove);
   add("memset", &std::memset);
+  add("bzero", +[](void* address, size_t bytes) { std::memset(address, 0, bytes); });  // On macOS.
   add("fma", static_cast<double (*)(double, double, double)>(std::fma));
   add("fmaf", &fmaf);
   add_math("ceil", std::ceil, ceilf);
@@ -84,8 +86,11 @@ class Linker {
       if (llvm::Error error = layer_.add(library, std::move(buffer))) return error;
     }
 
+    const auto name_of = [&](const PlanKernel& kernel) {
+      return session_.intern(os::kSymbolPrefix + kernel.symbol);
+    };
     orc::SymbolLookupSet names;
-    for (const PlanKernel& kernel : plan.kernels) names.add(session_.intern(kernel.symbol));
+    for (const PlanKernel& kernel : plan.kernels) names.add(name_of(kernel));
     names.removeDuplicates();
     llvm::Expected<orc::SymbolMap> symbols =
         session_.lookup({{&library, orc::JITDylibLookupFlags::MatchAllSymbols}}, std::move(names));
@@ -94,8 +99,7 @@ class Linker {
     std::vector<HostKernel> entries;
     entries.reserve(plan.kernels.size());
     for (const PlanKernel& kernel : plan.kernels) {
-      entries.push_back(
-          (*symbols)[session_.intern(kernel.symbol)].getAddress().toPtr<HostKernel>());
+      entries.push_back((*symbols)[name_of(kernel)].getAddress().toPtr<HostKernel>());
     }
     return entries;
   }
@@ -110,7 +114,8 @@ class Linker {
 };
 
 absl::Status LinkError(llvm::Error error, const std::string& causes = "") {
-  return Internal("cannot load the compiled code: %s%s", causes, llvm::toString(std::move(error)));
+  return Internal("cannot load the compiled code: %s%s. %s", causes,
+                  llvm::toString(std::move(error)), os::kExecutableMemoryAdvice);
 }
 
 }  // namespace

@@ -1,21 +1,9 @@
-llvm_native = declare_dependency(
-  link_args: run_command(llvm_link, 'orcjit', 'nativecodegen', check: true).stdout().split(),
-)
-
 cpu_plugin = shared_module(
   'pjrt_c_api_tenon_cpu_plugin',
-  files(
-    'cpu_device.cc',
-    'gloo/engine.cc',
-    'host_memory.cc',
-    'host_target.cc',
-    'jit.cc',
-    'plugin.cc',
-    'thread_pool.cc',
-    'worker_placement.cc',
-  ),
-  dependencies: [core, llvm_native, dependency('dl')],
+  files('cpu_device.cc', 'gloo/engine.cc', 'host_memory.cc', 'plugin.cc', 'thread_pool.cc'),
+  dependencies: [host_code, dependency('dl')],
   link_args: plugin_link_args,
+  install_tag: 'cpu',
   kwargs: plugin_settings,
 )
 plugin_targets += cpu_plugin
@@ -25,13 +13,19 @@ if gloo.found()
   plugin_targets += shared_module(
     'tenon_gloo',
     'gloo/bridge.cc',
-    include_directories: root_include,
-    dependencies: [gloo, threads],
-    name_suffix: 'so',
+    dependencies: [gloo, os],
+    name_suffix: library_suffix,
     gnu_symbol_visibility: 'inlineshidden',
     install: true,
     install_dir: plugin_install_dir,
+    install_tag: 'cpu',
   )
 endif
 
-configure_file(input: 'tenon_cpu.json', output: '@PLAINNAME@', copy: true, install_dir: plugin_install_dir)
+configure_file(
+  input: 'tenon_cpu.json.in',
+  output: '@BASENAME@',
+  configuration: {'suffix': library_suffix},
+  install_dir: plugin_install_dir,
+  install_tag: 'cpu',
+)

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <exception>
+#include <utility>
 
 #include "core/base/shape.h"
 #include "core/runtime/float_modes.h"
 #include "core/runtime/spin.h"
+#include "os/os.h"
 
 namespace tenon {
 namespace {
@@ -41,7 +43,7 @@ void ThreadPool::ParallelFor(int64_t tasks, Body body) {
 
 void ThreadPool::RunWithWorkers(int64_t first, int64_t tasks, Body body) {
   if (workers_.empty()) StartWorkers();
-  placement_.AvoidCaller(workers_);
+  KeepWorkersOff(os::CurrentCpu());
   Job job = job_.load(std::memory_order_relaxed);
   ++job.number;
   job.shares = std::min<int64_t>(threads_, tasks);
@@ -62,7 +64,7 @@ void ThreadPool::RunWithWorkers(int64_t first, int64_t tasks, Body body) {
   // A worker that is this late has lost its CPU to another process.
   if (!job_finished_.wait_for(lock, std::chrono::milliseconds(1), finished)) {
     lock.unlock();
-    placement_.AllowAll(workers_);
+    KeepWorkersOff(-1);
     lock.lock();
     job_finished_.wait(lock, finished);
   }
@@ -77,6 +79,12 @@ void ThreadPool::StartWorkers() {
   } catch (const std::exception&) {
     return;  // The threads that did start take the shares of those that did not.
   }
+}
+
+// Linux likes to wake a thread on its waker's CPU. In a virtual machine it does so even beside an
+// idle one, and the two then share a core for many milliseconds.
+void ThreadPool::KeepWorkersOff(int cpu) {
+  if (std::exchange(avoided_cpu_, cpu) != cpu) os::KeepOffCpu(cpu, workers_);
 }
 
 void ThreadPool::Serve(int thread) {

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "plugins/cpu/worker_placement.h"
 
 namespace tenon {
 
@@ -48,6 +47,7 @@ class ThreadPool {
 
   void RunWithWorkers(int64_t first, int64_t tasks, Body body);
   void StartWorkers();
+  void KeepWorkersOff(int cpu);
   void Serve(int thread);
   void WakeWorkers(Job job);
   void Help(Job job, int thread);
@@ -56,7 +56,7 @@ class ThreadPool {
   const int threads_;
   std::vector<Share> shares_;
   std::vector<std::thread> workers_;
-  WorkerPlacement placement_;
+  int avoided_cpu_ = -1;
 
   alignas(kLineBytes) std::atomic<bool> busy_ = false;
 

@@ -48,8 +48,7 @@ absl::Status Check(Result result) {
   if (result == kSuccess) return absl::OkStatus();
   return {
       result == kOutOfMemory ? absl::StatusCode::kResourceExhausted : absl::StatusCode::kInternal,
-      absl::StrFormat("cuBLAS failed with status %d. Set TENON_CUBLAS=off to do without it.",
-                      result)};
+      Format("cuBLAS failed with status %d. Set TENON_CUBLAS=off to do without it.", result)};
 }
 
 class Library final : public gpu::MatrixLibrary {

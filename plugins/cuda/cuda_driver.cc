@@ -13,7 +13,7 @@ using gpu::Result;
 using gpu::Unavailable;
 
 std::string VersionName(int version) {
-  return absl::StrFormat("CUDA %d.%d", version / 1000, version % 1000 / 10);
+  return Format("CUDA %d.%d", version / 1000, version % 1000 / 10);
 }
 
 // Returns the name of a function that Tenon needs and the library lacks, or null.
@@ -116,7 +116,7 @@ absl::StatusOr<CudaDriver> OpenDriver() {
             const char* name = nullptr;
             return get_name(result, &name) == kSuccess ? name : nullptr;
           },
-      .description = absl::StrFormat("%s (%s)", VersionName(driver.version), symbols->path()),
+      .description = Format("%s (%s)", VersionName(driver.version), symbols->path()),
   };
   TENON_RETURN_IF_ERROR(ExplainStart(driver.common, asked));
   if (driver.version < kOldestDriver) {

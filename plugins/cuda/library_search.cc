@@ -11,6 +11,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/status.h"
+#include "os/os.h"
 
 namespace tenon {
 namespace {
@@ -47,7 +48,7 @@ Paths Entries(const Path& folder, absl::string_view prefix = "") {
 Paths FromVariables(std::initializer_list<const char*> variables) {
   Paths paths;
   for (const char* variable : variables) {
-    if (const char* value = secure_getenv(variable)) paths.emplace_back(value);
+    if (const std::string value = os::Variable(variable); !value.empty()) paths.emplace_back(value);
   }
   return paths;
 }

@@ -18,8 +18,15 @@ cuda_plugin = shared_module(
   files('cublas.cc', 'cuda_driver.cc', 'library_search.cc', 'plugin.cc'),
   dependencies: [ptx_target, dependency('dl')],
   link_args: plugin_link_args,
+  install_tag: 'cuda',
   kwargs: plugin_settings,
 )
 plugin_targets += cuda_plugin
 
-configure_file(input: 'tenon_cuda.json', output: '@PLAINNAME@', copy: true, install_dir: plugin_install_dir)
+configure_file(
+  input: 'tenon_cuda.json',
+  output: '@PLAINNAME@',
+  copy: true,
+  install_dir: plugin_install_dir,
+  install_tag: 'cuda',
+)

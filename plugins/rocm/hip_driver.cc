@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/status.h"
+#include "os/os.h"
 
 namespace tenon::rocm {
 namespace {
@@ -68,7 +69,7 @@ absl::StatusOr<HipDriver> BindDriver(gpu::Symbols symbols) {
                        symbols.path(), asked);
   }
   const int major = version / kVersionsPerMajor;
-  const std::string description = absl::StrFormat(
+  const std::string description = Format(
       "HIP %d.%d (%s)", major, version % kVersionsPerMajor / kVersionsPerMinor, symbols.path());
   if (major < kOldestMajor || major > kNewestMajor) {
     return Unavailable("%s is too %s. Install ROCm %d or %d.", description,
@@ -104,7 +105,7 @@ class CurrentDevice final : public gpu::Context {
 
 std::vector<std::string> LibraryFolders() {
   std::vector<std::string> folders = {""};
-  if (const char* root = secure_getenv("ROCM_PATH"); root != nullptr && root[0] == '/') {
+  if (const std::string root = os::Variable("ROCM_PATH"); root.starts_with('/')) {
     folders.push_back(absl::StrCat(root, "/lib/"));
   }
   folders.emplace_back("/opt/rocm/lib/");

@@ -27,8 +27,15 @@ rocm_plugin = shared_module(
   files('hip_driver.cc', 'plugin.cc'),
   dependencies: [amdgpu_target, dependency('dl')],
   link_args: plugin_link_args,
+  install_tag: 'rocm',
   kwargs: plugin_settings,
 )
 plugin_targets += rocm_plugin
 
-configure_file(input: 'tenon_rocm.json', output: '@PLAINNAME@', copy: true, install_dir: plugin_install_dir)
+configure_file(
+  input: 'tenon_rocm.json',
+  output: '@PLAINNAME@',
+  copy: true,
+  install_dir: plugin_install_dir,
+  install_tag: 'rocm',
+)

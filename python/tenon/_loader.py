@@ -4,15 +4,16 @@ import ctypes
 import functools
 import itertools
 import os
+import sys
 from ctypes import POINTER, c_bool, c_char, c_char_p, c_float, c_int, c_int64, c_size_t, c_void_p
 from dataclasses import dataclass
 from pathlib import Path
 
 OptionValue = str | int | list[int] | float | bool
 
-# Where meson-python puts a wheel's libraries.
-_BUNDLED_LIBRARIES = Path(__file__).parent.parent / ".tenon_runtime.mesonpy.libs"
-_LIBRARY_NAME = "libtenon_loader.so.0"
+# A wheel's installation of the loader, the tools and the plugins.
+PREFIX = Path(__file__).parent.parent / "tenon_runtime"
+_LIBRARY_NAME = "libtenon_loader.0.dylib" if sys.platform == "darwin" else "libtenon_loader.so.0"
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ class _PluginInfo(ctypes.Structure):
         ("priority", c_int),
         ("create_options", POINTER(_NamedValue)),
         ("num_create_options", c_size_t),
+        ("is_from_wheel", c_bool),
     )
 
     def read(self) -> Plugin:
@@ -76,9 +78,8 @@ class _PluginInfo(ctypes.Structure):
 
 @functools.cache
 def _library() -> ctypes.CDLL:
-    # A wheel holds no links, so there the library goes by its full version.
-    bundled = min(_BUNDLED_LIBRARIES.glob(_LIBRARY_NAME + "*"), default=None)
-    library = ctypes.CDLL(str(bundled or _LIBRARY_NAME))
+    bundled = PREFIX / "lib" / _LIBRARY_NAME
+    library = ctypes.CDLL(str(bundled) if bundled.exists() else _LIBRARY_NAME)
     library.TenonDiscover.restype = c_void_p
     library.TenonDiscoveryPlugin.restype = POINTER(_PluginInfo)
     library.TenonErrorMessage.restype = c_char_p
@@ -86,7 +87,10 @@ def _library() -> ctypes.CDLL:
 
 
 def find_plugins() -> list[Plugin]:
-    """Reads manifests and loads nothing. Raises OSError if the loader is missing or fails."""
+    """All but the plugins of other makers' wheels, which see to JAX themselves. Loads none.
+
+    Raises OSError if the loader is missing or fails.
+    """
     library = _library()
     discovery = c_void_p()
     if error := c_void_p(library.TenonDiscover(ctypes.byref(discovery))):
@@ -95,6 +99,7 @@ def find_plugins() -> list[Plugin]:
         raise OSError(message)
     try:
         infos = (library.TenonDiscoveryPlugin(discovery, c_size_t(i)) for i in itertools.count())
-        return [info.contents.read() for info in itertools.takewhile(bool, infos)]
+        found = [info.contents for info in itertools.takewhile(bool, infos)]
+        return [info.read() for info in found if not info.is_from_wheel]
     finally:
         library.TenonDiscoveryDestroy(discovery)

@@ -18,6 +18,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 CORPUS = Path(os.environ.get("TENON_CORPUS", ROOT.parent / "shared/corpus/stablehlo"))
+PROGRAMS = [
+    "examples/host",
+    "loader/tools/devices",
+    "loader/tools/tenon",
+    "tests/corpus/run_corpus",
+    "tests/loader/unloading_host",
+]
 MOST_MIB = 60
 # Every machine has these, and its drivers may need newer ones than ours.
 SYSTEM_LIBRARY = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+))\.so")
@@ -30,7 +37,8 @@ def output_of(*command: str | Path) -> str:
 def device_tests() -> list[Path]:
     """The test programs that have something to run on every device."""
     tests = json.loads((BUILD / "meson-info/intro-tests.json").read_text())
-    programs = {Path(test["cmd"][0]) for test in tests}
+    # That one would count a real driver's allocations as leaks.
+    programs = {Path(test["cmd"][0]) for test in tests if not test["name"].startswith("allocation")}
     return sorted(path for path in programs if b"EveryDevice" in path.read_bytes())
 
 
@@ -65,8 +73,10 @@ def lay_out(bundle: Path, gpu: str) -> None:
         built = BUILD / "plugins" / plugin
         add_binary(built / f"pjrt_c_api_tenon_{plugin}_plugin.so", bundle / "plugins", bundle)
         shutil.copy(built / f"tenon_{plugin}.json", bundle / "plugins")
-    for tool in ("loader/tools/devices", "loader/tools/tenon", "tests/corpus/run_corpus"):
-        add_binary(BUILD / tool, bundle / "bin", bundle)
+    for program in PROGRAMS:
+        add_binary(BUILD / program, bundle / "bin", bundle)
+    for saved in (ROOT / "tests/runtime/saved").iterdir():
+        shutil.copy(saved, bundle / "bin")
     for test in device_tests():
         add_binary(test, bundle / "device_tests", bundle)
     add_corpus(bundle / "corpus")

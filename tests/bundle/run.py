@@ -44,6 +44,7 @@ def enter_environment() -> None:
         paths = str(BUNDLE / folder), os.environ.get(variable)
         os.environ[variable] = os.pathsep.join(filter(None, paths))
     os.environ["TENON_PLUGIN_PATH"] = str(BUNDLE / "plugins")
+    os.environ["TENON_TEST_FILES"] = str(BUNDLE / "bin")
     os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
     sys.path[:0] = [str(BUNDLE / "python"), str(BUNDLE / "bench")]
 

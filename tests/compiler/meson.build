@@ -2,9 +2,18 @@ if 'cpu' in plugins
   compiler_test = executable(
     'compiler_test',
     files('index_test.cc', 'codegen_test.cc', 'plan_test.cc'),
-    objects: cpu_plugin.extract_objects('host_target.cc'),
-    dependencies: [core, llvm_native, gtest, gmock],
+    dependencies: [host_code, gtest, gmock],
     link_args: fast_link_args,
   )
   test('compiler', compiler_test, timeout: 300)
+endif
+
+if 'AArch64' in llvm_back_ends
+  mach_o_test = executable(
+    'mach_o_test',
+    'mach_o_test.cc',
+    dependencies: [core, gtest, gmock],
+    link_args: fast_link_args + run_command(llvm_link, 'aarch64codegen', check: true).stdout().split(),
+  )
+  test('mach-o', mach_o_test, timeout: 300)
 endif

@@ -201,6 +201,42 @@ TEST_P(EveryDevice, TenonNamesTheFileAtFault) {
   }
 }
 
+TEST_P(EveryDevice, NamesFromAProgramStayText) {
+  Workspace workspace;
+  const auto named = [](const std::string& op) {
+    return R"(module @"../../up \1B[31m\0A.entry evil" {
+      func.func @main(%x: tensor<f32>) -> tensor<f32> {
+        %y = func.call @"evil\22; }"(%x) : (tensor<f32>) -> tensor<f32>
+        return %y : tensor<f32>
+      }
+      func.func private @"evil\22; }"(%x: tensor<f32>) -> tensor<f32> {
+        %y = stablehlo.)" +
+           op + R"( %x : tensor<f32> loc("evil\1B]0;title\07.py":1:2)
+        return %y : tensor<f32>
+      }})";
+  };
+  workspace.Write("good.mlir", named("abs"));
+  workspace.Write("bad.mlir", named("popcnt"));
+  workspace.SetVariable("TENON_DUMP_DIR", workspace.Path("dumps/inner"));
+  ASSERT_EQ(workspace.Run(TENON_TOOL, "check good.mlir").status, 0);
+  const std::string folder = "dumps/inner/______up___31m__entry_evil.0/";
+  const std::string code =
+      workspace.Read(folder + "object-0.o") + workspace.Read(folder + "object-0.ptx");
+  EXPECT_NE(code, "");
+  EXPECT_THAT(code, Not(HasSubstr("evil")));
+
+  const std::string message = workspace.Run(TENON_TOOL, "check bad.mlir").err;
+  EXPECT_THAT(message, HasSubstr("evil\\x1b]0;title\\x07.py:1:2"));
+}
+
+TEST_P(EveryDevice, AHostMayUnloadThePluginWithWorkInFlight) {
+  const Workspace workspace;
+  const Exit exit =
+      workspace.Run(UNLOADING_HOST, "'" + host::Discover().plugins[0].library_path + "'");
+  EXPECT_EQ(exit.status, 0) << exit.err;
+  EXPECT_EQ(exit.out, "done\n");
+}
+
 TEST_P(EveryDevice, RunsTheCExample) {
   const Exit exit = Workspace().Run(EXAMPLE_HOST);
   EXPECT_EQ(exit.status, 0) << exit.err;

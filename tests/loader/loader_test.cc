@@ -1,8 +1,10 @@
 // Discovery, manifests, loading and `devices`, against fake plugins.
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <gmock/gmock-matchers.h>
 #include <gtest/gtest.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <nlohmann/json.hpp>
 
@@ -79,6 +81,20 @@ TEST_F(Loader, SearchesBesideItself) {
   EXPECT_EQ(api, host::Client(Path("lib/tenon/plugins/pjrt_c_api_installed_plugin.so")).api());
 }
 
+TEST_F(Loader, FindsPluginsThatWereInstalledForJax) {
+  AddFakePlugin("ours");
+  AddFakePlugin("x", "venv/lib/python3.12/site-packages/jax_plugins/xla_abacus");
+  AddFakePlugin("y", "conda/lib/python3.13/site-packages/xla_plugins/slide_rule");
+  Write("venv/lib/python3.12/site-packages/jax_plugins/pure/plugin.abi3.so", "");
+  Write("venv/lib/python3.12/site-packages/jax_plugins/single_file.py", "");
+  SetVariable("VIRTUAL_ENV", Path("venv"));
+  SetVariable("CONDA_PREFIX", Path("conda"));
+  EXPECT_EQ(Found(), (Names{"ours", "xla_abacus", "slide_rule"}));
+  EXPECT_THAT(Open("xla_abacus"), Yields());
+  SetVariable("VIRTUAL_ENV", "venv");
+  EXPECT_EQ(Found(), (Names{"ours", "slide_rule"}));
+}
+
 TEST_F(Loader, NeverSearchesTheWorkingDirectory) {
   for (const char* folder : {".", "tenon/plugins", ".local/share/tenon/plugins"})
     AddFakePlugin("a", folder);
@@ -91,6 +107,21 @@ TEST_F(Loader, NeverSearchesTheWorkingDirectory) {
   EXPECT_THAT(Open("./pjrt_c_api_a_plugin.so"), Yields());
   SetVariable("HOME", Path(""));
   EXPECT_EQ(Found(), Names{"a"});
+}
+
+TEST_F(Loader, IgnoresItsVariablesInASetIdProcess) {
+  AddFakePlugin("by_path");
+  AddFakePlugin("by_home", "home/tenon/plugins");
+  AddFakePlugin("by_dirs", "shared/tenon/plugins");
+  std::filesystem::copy_file(SEARCHING_HOST, "host");
+  EXPECT_THAT(Scratch::Run("./host").out, HasSubstr("ordinary\nby_path\nby_home\nby_dirs\n"));
+
+  // The system treats a set-gid program as it does a set-uid one, which could not read the build.
+  const bool is_set = chown("host", -1, getgid() + 1) == 0 && chmod("host", S_ISGID | 0755) == 0;
+  const std::string found = Scratch::Run("./host").out;
+  if (!is_set || found.starts_with("ordinary")) GTEST_SKIP() << "cannot make a set-gid program";
+  EXPECT_THAT(found, HasSubstr("privileged"));
+  EXPECT_THAT(found, Not(HasSubstr("by_")));
 }
 
 TEST_F(Loader, AManifestSpeaksForItsLibrary) {
@@ -176,6 +207,18 @@ TEST_F(Loader, NamesTheLineAndCauseOfAFaultyManifest) {
   }
   ASSERT_EQ(mkfifo("plugins/pipe.json", 0600), 0);
   EXPECT_THAT(Open("pipe"), Fails(PJRT_Error_Code_INVALID_ARGUMENT, "not a regular file"));
+}
+
+TEST_F(Loader, AManifestThatIsDeletedWhileOpenSpoilsNoOther) {
+  AddFakePlugin("a");
+  Write("b.json", R"({"library_path": "b.so"})");
+  const int file = open("b.json", O_RDONLY);
+  std::filesystem::remove("b.json");
+  std::filesystem::create_symlink("/proc/self/fd/" + std::to_string(file), "plugins/b.json");
+  EXPECT_EQ(Found(), (Names{"b", "a"}));
+  EXPECT_THAT(host::Discover().plugins[0].error,
+              HasSubstr("b.json: cannot find the file's folder"));
+  close(file);
 }
 
 TEST_F(Loader, JudgesEachKindOfPlugin) {

@@ -5,13 +5,38 @@ fake_plugin = shared_module(
   dependencies: dependency('dl'),
 )
 
+broken_plugin = shared_module(
+  'broken_plugin',
+  'broken_plugin.cc',
+  include_directories: root_include,
+  dependencies: dependency('dl'),
+)
+
+# A set-uid process would not follow $ORIGIN to the loader.
+searching_host = executable(
+  'searching_host',
+  'searching_host.c',
+  dependencies: loader,
+  build_rpath: meson.project_build_root() / 'loader',
+)
+unloading_host = executable(
+  'unloading_host',
+  'unloading_host.c',
+  include_directories: root_include,
+  dependencies: dependency('dl'),
+  link_language: 'cpp',
+)
+
 # The files that the tests run or load, by the macro that holds each one's path.
 loader_test_files = {
+  'BROKEN_PLUGIN': broken_plugin,
   'DEVICES_TOOL': devices_tool,
   'EXAMPLE_HOST': example_host,
   'FAKE_PLUGIN': fake_plugin,
   'LOADER_LIBRARY': loader_library,
+  'SEARCHING_HOST': searching_host,
   'TENON_TOOL': tenon_tool,
+  'UNLOADING_HOST': unloading_host,
 }
 loader_test_defines = []
 loader_test_depends = test_plugins
@@ -22,7 +47,7 @@ endforeach
 
 loader_test_sources = files('loader_test.cc', 'scratch.cc')
 if plugins.length() > 0
-  loader_test_sources += files('host_test.cc')
+  loader_test_sources += files('conform_test.cc', 'host_test.cc')
 endif
 
 loader_test = executable(

@@ -6,6 +6,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "tests/support/locate.h"
+
 namespace tenon::test {
 namespace {
 
@@ -26,6 +28,8 @@ Scratch::Scratch() {
   SetVariable("TENON_PLUGIN_PATH", Path("plugins"));
   SetVariable("XDG_DATA_HOME", Path("home"));
   SetVariable("XDG_DATA_DIRS", Path("shared"));
+  SetVariable("VIRTUAL_ENV", std::nullopt);
+  SetVariable("CONDA_PREFIX", std::nullopt);
 }
 
 Scratch::~Scratch() {
@@ -57,8 +61,11 @@ void Scratch::SetVariable(const std::string& name, const std::optional<std::stri
 }
 
 Exit Scratch::Run(const std::string& program, const std::string& arguments) const {
+  // Meson names the emulator, if the tests run under one.
+  const std::string command =
+      "$MESON_EXE_WRAPPER '" + Locate(program) + "' >stdout 2>stderr " + arguments;
   // NOLINTNEXTLINE(bugprone-command-processor): the commands are the tests' own.
-  const int status = std::system(("'" + program + "' >stdout 2>stderr " + arguments).c_str());
+  const int status = std::system(command.c_str());
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, Read("stdout"), Read("stderr")};
 }
 

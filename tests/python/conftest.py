@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import jax
 import pytest
@@ -34,6 +35,43 @@ def device(platform):
     first = jax.devices(platform)[0]
     with jax.default_device(first):
         yield first
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    """What `meson install` makes of the CPU plugin's share of the build, moved somewhere else."""
+    folder = tmp_path_factory.mktemp("installed")
+    install = ["meson", "install", "--quiet", "--no-rebuild", "--tags", "runtime,devel,cpu,kit"]
+    build = Path(__file__).parents[2] / "build"
+    subprocess.run([*install, "-C", build, "--destdir", folder / "staged"], check=True)
+    return next(folder.rglob("bin/devices")).parents[1].rename(folder / "prefix")
+
+
+@pytest.fixture
+def shell(prefix, tmp_path):
+    """Runs commands in an empty folder, as a user of that installation, and returns the output."""
+    pkgconfig = next(prefix.rglob("pkgconfig"))
+    variables = {key: value for key, value in os.environ.items() if key != "TENON_PLUGIN_PATH"} | {
+        "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}",
+        "PKG_CONFIG_PATH": str(pkgconfig),
+        "CMAKE_PREFIX_PATH": str(prefix),
+        "LIBDIR": str(pkgconfig.parent),
+        "SOURCE": str(Path(__file__).parents[2]),
+    }
+
+    def run(commands):
+        result = subprocess.run(
+            ["bash", "-ec", commands],
+            cwd=tmp_path,
+            env=variables,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    return run
 
 
 @pytest.fixture

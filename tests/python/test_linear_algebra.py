@@ -1,4 +1,4 @@
-"""Decompositions, judged by the identities that define them or by NumPy and SciPy."""
+"""Decompositions, judged by the identities that define them or by NumPy."""
 
 import pickle
 
@@ -7,7 +7,6 @@ import jax.numpy as jnp
 import jax.scipy.linalg as jsl
 import numpy as np
 import pytest
-import scipy.linalg
 from jax import lax
 from jax.experimental import serialize_executable
 from numpy.testing import assert_allclose
@@ -81,7 +80,8 @@ def test_the_rare_decompositions():
     assert_close(z @ t @ z.T, a)
     assert_close(p @ np.triu(h, -1) @ p.T, a)
     assert_close(q @ r, a[:, order])
-    assert_close(scipy.linalg.eigvalsh_tridiagonal(*bands), np.linalg.eigvalsh(a + a.T))
+    lower = np.diag(bands[0]) + np.diag(bands[1], -1)
+    assert_close(np.linalg.eigvalsh(lower), np.linalg.eigvalsh(a + a.T))
 
 
 def test_only_a_cpu_calls_lapack_and_only_for_larger_matrices(platform):

@@ -1,13 +1,10 @@
 // Compiling, saving and running programs.
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <array>
-#include <cfenv>
 #include <fstream>
-#include <thread>
+#include <sstream>
 
 #include "tests/runtime/helpers.h"
+#include "tests/support/locate.h"
 
 namespace tenon::test {
 namespace {
@@ -55,38 +52,6 @@ constexpr std::string_view kControlFlow = R"(
     }
     return %end#1 : tensor<i32>
   })";
-
-std::shared_ptr<PJRT_Executable> Unloaded(const host::Executable& loaded) {
-  const PJRT_Api* api = EveryDevice::api();
-  const auto args =
-      TENON_PJRT_CALL(api, PJRT_LoadedExecutable_GetExecutable, .loaded_executable = loaded.get());
-  return host::internal::Own(api, args.executable, &PJRT_Api::PJRT_Executable_Destroy);
-}
-
-std::string Save(const host::Executable& executable) {
-  const auto args = TENON_PJRT_CALL(EveryDevice::api(), PJRT_Executable_Serialize,
-                                    .executable = Unloaded(executable).get());
-  std::string bytes(args.serialized_bytes, args.serialized_bytes_size);
-  args.serialized_executable_deleter(args.serialized_executable);
-  return bytes;
-}
-
-host::Executable Restore(const host::Client& client, const std::string& bytes) {
-  const auto args = TENON_PJRT_CALL(client.api(), PJRT_Executable_DeserializeAndLoad,
-                                    .client = client.get(), .serialized_executable = bytes.data(),
-                                    .serialized_executable_size = bytes.size());
-  return {client, args.loaded_executable};
-}
-
-// Counts the process's mappings whose permissions start with `permissions`.
-int CountMappings(const std::string& permissions) {
-  int count = 0;
-  std::ifstream maps("/proc/self/maps");
-  for (std::string line; std::getline(maps, line);) {
-    count += line.find(" " + permissions) != std::string::npos;
-  }
-  return count;
-}
 
 TEST_P(EveryDevice, NamesAWrongArgument) {
   const host::Client fresh = NewClient();
@@ -284,25 +249,6 @@ TEST_P(EveryDevice, EveryInstructionSetRunsTheSameProgram) {
   }
 }
 
-TEST_P(EveryDevice, IgnoresTheCallersFloatingPointModes) {
-  constexpr std::string_view kProgram = R"(
-    func.func @main(%x: tensor<2xf32>, %y: tensor<2xf32>) -> tensor<2xf32> {
-      %sum = stablehlo.add %x, %y : tensor<2xf32>
-      return %sum : tensor<2xf32>
-    })";
-  const std::vector<Array> arguments = {F32({1, 0x1p-140}), F32({0x1p-30, 0x1p-140})};
-  std::fenv_t original;
-  std::fegetenv(&original);
-  std::fesetround(FE_UPWARD);
-#ifdef __x86_64__
-  __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);  // Subnormals become zero.
-#endif
-  const Outcome outcome = Execute(kProgram, arguments);
-  EXPECT_EQ(std::fegetround(), FE_UPWARD);
-  std::fesetenv(&original);
-  EXPECT_THAT(outcome, Yields(F32({1, 0x1p-139})));
-}
-
 TEST_P(EveryDevice, CodeIsNeverWritableAndGoesWithItsExecutable) {
   const std::string saved = Save(client().Compile(AddProgram(4)));
   const int executable_mappings = CountMappings("r-x");
@@ -313,50 +259,13 @@ TEST_P(EveryDevice, CodeIsNeverWritableAndGoesWithItsExecutable) {
   EXPECT_EQ(CountMappings("r-x"), executable_mappings);
 }
 
-TEST_P(EveryDevice, ManyThreadsShareAClient) {
-  constexpr int64_t kSize = 200'000;
-  const host::Client shared = NewClient({{"threads", int64_t{4}}});
-  const host::Buffer step = shared.Upload(Ramp(kSize));
-  std::array<std::jthread, 8> threads;
-  for (std::jthread& thread : threads) {
-    thread = std::jthread([&] {
-      const host::Executable add = shared.Compile(AddProgram(kSize, /*donate=*/true));
-      host::Buffer sum = shared.Upload(Ramp(kSize));
-      for (int i = 1; i < 50; ++i) sum = Start(shared, add, sum, step);
-      EXPECT_TRUE(HoldsRamp(sum, 50));
-    });
-  }
-}
-
-TEST_P(EveryDevice, FinishesWorkWhoseHandlesAreAllDestroyed) {
-  PJRT_Event* ready = nullptr;
-  {
-    const host::Client fresh = NewClient();
-    const host::Buffer x = fresh.Upload(Ramp(kLarge));
-    const host::Buffer sum = Start(fresh, fresh.Compile(AddProgram(kLarge)), x, x);
-    ready = TENON_PJRT_CALL(api(), PJRT_Buffer_ReadyEvent, .buffer = sum.get()).event;
-  }
-  EXPECT_TRUE(TENON_PJRT_CALL(api(), PJRT_Event_IsReady, .event = ready).is_ready);
-  host::Await(api(), ready);
-}
-
-TEST_P(EveryDevice, AForkedChildWorksOrHearsOfTheFork) {
-  if (!IsCpu()) GTEST_SKIP() << "drivers do not survive fork";
-  const host::Executable add = client().Compile(AddProgram(kLarge), device());
-  const host::Buffer x = client().Upload(Ramp(kLarge), device());
-  host::Buffer in_flight = x;
-  for (int i = 1; i < 20; ++i) in_flight = Start(client(), add, in_flight, x);
-
-  const pid_t child = fork();
-  if (child == 0) {
-    const Outcome inherited = Fetch(in_flight);
-    const bool heard = inherited.message.find("fork") != std::string::npos;
-    _exit((heard || HoldsRamp(in_flight, 20)) && HoldsRamp(add.Run({x, x})[0], 2) ? 0 : 1);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
-  EXPECT_TRUE(HoldsRamp(in_flight, 20));
+// The file was saved by release 0.1.0 for another processor. It holds AddProgram(4).
+TEST_P(EveryDevice, RebuildsAnExecutableOfFormat1) {
+  std::ostringstream saved;
+  saved << std::ifstream(Locate(SAVED_FORMAT_1), std::ios::binary).rdbuf();
+  const host::Client fresh = NewClient();
+  const host::Buffer x = fresh.Upload(Ramp(4));
+  EXPECT_TRUE(HoldsRamp(Restore(fresh, saved.str()).Run({x, x})[0], 2));
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <fstream>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -95,6 +97,38 @@ inline host::Executable CompileWith(const host::Client& client, std::string prog
   return {client, args.executable};
 }
 
+inline std::shared_ptr<PJRT_Executable> Unloaded(const host::Executable& loaded) {
+  const PJRT_Api* api = EveryDevice::api();
+  const auto args =
+      TENON_PJRT_CALL(api, PJRT_LoadedExecutable_GetExecutable, .loaded_executable = loaded.get());
+  return host::internal::Own(api, args.executable, &PJRT_Api::PJRT_Executable_Destroy);
+}
+
+inline std::string Save(const host::Executable& executable) {
+  const auto args = TENON_PJRT_CALL(EveryDevice::api(), PJRT_Executable_Serialize,
+                                    .executable = Unloaded(executable).get());
+  std::string bytes(args.serialized_bytes, args.serialized_bytes_size);
+  args.serialized_executable_deleter(args.serialized_executable);
+  return bytes;
+}
+
+inline host::Executable Restore(const host::Client& client, const std::string& bytes) {
+  const auto args = TENON_PJRT_CALL(client.api(), PJRT_Executable_DeserializeAndLoad,
+                                    .client = client.get(), .serialized_executable = bytes.data(),
+                                    .serialized_executable_size = bytes.size());
+  return {client, args.loaded_executable};
+}
+
+// Counts the process's mappings whose permissions start with `permissions`.
+inline int CountMappings(const std::string& permissions) {
+  int count = 0;
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    count += line.find(" " + permissions) != std::string::npos;
+  }
+  return count;
+}
+
 inline PJRT_Device_MemoryStats_Args MemoryStats(const host::Client& client) {
   return TENON_PJRT_CALL(client.api(), PJRT_Device_MemoryStats,
                          .device = client.devices()[0].get());
@@ -109,6 +143,10 @@ inline void* AddressOf(const host::Buffer& buffer) {
   return TENON_PJRT_CALL(EveryDevice::api(), PJRT_Buffer_OpaqueDeviceMemoryDataPointer,
                          .buffer = buffer.get())
       .device_memory_ptr;
+}
+
+inline PJRT_Event* ReadyEvent(const host::Buffer& buffer) {
+  return TENON_PJRT_CALL(EveryDevice::api(), PJRT_Buffer_ReadyEvent, .buffer = buffer.get()).event;
 }
 
 inline bool IsCpu() { return EveryDevice::client().platform_name() == "tenon_cpu"; }

@@ -5,8 +5,7 @@ subdir('common')
 subdir('cuda')
 
 # The machines on which the device tests run.
-simulated_gpus = []
-foreach profile : ['h100', 'four']
+foreach profile : host_machine.cpu_family() == 'aarch64' ? ['jetson'] : ['h100', 'four']
   simulated_gpus += {'plugin': 'cuda', 'profile': profile, 'libraries': [simulated_cuda]}
 endforeach
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstdlib>
+#include <fstream>
 #include <optional>
 
 #include "loader/host.h"
@@ -50,8 +52,17 @@ std::string SubjectName(const testing::TestParamInfo<size_t>& info) {
   return name;
 }
 
+// The fuzzers start from the tests' programs.
+void KeepAsSeed(std::string_view program) {
+  const char* folder = std::getenv("TENON_TEST_SEEDS");
+  if (folder == nullptr) return;
+  const std::string name = std::to_string(std::hash<std::string_view>()(program));
+  std::ofstream(std::string(folder) + "/" + name + ".mlir") << program;
+}
+
 Outcome ExecuteOn(const host::Client& client, std::string_view program,
                   const std::vector<Array>& arguments) {
+  KeepAsSeed(program);
   std::vector<Array> results;
   Outcome outcome = Attempt([&] {
     const host::Device device = client.devices().at(Current().device_index);

@@ -8,12 +8,11 @@
 
 #include <algorithm>
 #include <chrono>
-#include <filesystem>
 #include <memory>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/str_format.h"
+#include "core/base/format.h"
 #include "core/base/shape.h"
 
 #define XXH_INLINE_ALL
@@ -41,11 +40,13 @@ bool IsPrivate(int descriptor, struct stat& status) {
 }
 
 // Creates what is missing of the path, for this user alone.
-int OpenPrivateFolder(const std::filesystem::path& path) {
+int OpenPrivateFolder(const std::string& path) {
   int folder = OpenIn(AT_FDCWD, path.c_str(), O_RDONLY | O_DIRECTORY);
   if (folder < 0 && errno == ENOENT) {
-    std::filesystem::path prefix;
-    for (const std::filesystem::path& part : path) mkdir((prefix /= part).c_str(), S_IRWXU);
+    for (size_t end = 0; end != path.npos;) {
+      end = path.find('/', end + 1);
+      mkdir(path.substr(0, end).c_str(), S_IRWXU);
+    }
     folder = OpenIn(AT_FDCWD, path.c_str(), O_RDONLY | O_DIRECTORY);
   }
   if (struct stat status; folder < 0 || IsPrivate(folder, status)) return folder;
@@ -56,7 +57,7 @@ int OpenPrivateFolder(const std::filesystem::path& path) {
 // It covers the name too, so that an entry is good under no other.
 std::string EntryChecksum(absl::string_view name, absl::string_view object) {
   const uint64_t seed = XXH3_64bits(name.data(), name.size());
-  return absl::StrFormat("%016x", XXH3_64bits_withSeed(object.data(), object.size(), seed));
+  return Format("%016x", XXH3_64bits_withSeed(object.data(), object.size(), seed));
 }
 
 // Writing past the process's limit on the size of a file would end it with SIGXFSZ.
@@ -103,7 +104,7 @@ DiskCache::~DiskCache() {
 std::string DiskCache::EntryName(const std::string& key) const {
   const std::string whole_key = settings_.compiler_id + " " + key;
   const XXH128_hash_t hash = XXH3_128bits(whole_key.data(), whole_key.size());
-  return absl::StrFormat("%s%016x%016x", kEntryPrefix, hash.high64, hash.low64);
+  return Format("%s%016x%016x", kEntryPrefix, hash.high64, hash.low64);
 }
 
 std::optional<std::string> DiskCache::Find(const std::string& key) const {
@@ -134,7 +135,7 @@ void DiskCache::Keep(const std::string& key, const std::string& object) const {
   if (!MakeRoom(CeilDiv(contents.size(), kBlockBytes))) return;
 
   const auto now = std::chrono::steady_clock::now().time_since_epoch();
-  const std::string draft = absl::StrFormat("%s.%d", name, now.count());
+  const std::string draft = Format("%s.%d", name, now.count());
   const int file = OpenIn(folder_, draft.c_str(), O_WRONLY | O_CREAT | O_EXCL);
   if (file < 0) return;
   const bool is_whole = WriteWhole(file, contents);

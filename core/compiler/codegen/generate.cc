@@ -1,9 +1,10 @@
 #include "core/compiler/codegen/generate.h"
 
 #include <atomic>
-#include <system_error>
+#include <exception>
 #include <thread>
 
+#include "absl/cleanup/cleanup.h"
 #include "core/base/status.h"
 #include "core/compiler/codegen/disk_cache.h"
 #include "core/compiler/codegen/memory_cache.h"
@@ -53,10 +54,13 @@ std::vector<Batch> MakeBatches(const KernelLibrary& library, const Target& targe
 
 // Runs `work` on the calling thread, and on as many more as can be started up to `threads`.
 void RunOnThreads(int64_t threads, absl::FunctionRef<void()> work) {
-  std::vector<std::jthread> helpers;
+  std::vector<std::thread> helpers;
+  const absl::Cleanup joiner = [&] {
+    for (std::thread& helper : helpers) helper.join();
+  };
   try {
     while (std::ssize(helpers) + 1 < threads) helpers.emplace_back(work);
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
   }
   work();
 }

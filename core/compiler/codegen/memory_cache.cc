@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "absl/container/flat_hash_map.h"
+#include "core/base/hash_table.h"
 
 namespace tenon {
 namespace {
@@ -11,7 +11,7 @@ constexpr size_t kMostBytes = 8 << 20;  // Past this, the cache starts afresh.
 
 struct MemoryCache {
   std::mutex mutex;
-  absl::flat_hash_map<std::string, std::string> objects;
+  HashMap<std::string, std::string> objects;
   size_t bytes = 0;
 };
 

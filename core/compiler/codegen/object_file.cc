@@ -193,6 +193,9 @@ absl::StatusOr<std::string> CompileObject(const KernelLibrary& library,
     // LLVM was unwound without its destructors, so nothing that it touched can be freed.
     [[maybe_unused]] const Job* abandoned = job.release();
     return Internal("LLVM failed on a kernel: %s", failure.what());
+  } catch (...) {
+    [[maybe_unused]] const Job* abandoned = job.release();
+    throw;
   }
   std::unique_ptr<Generator> generator = std::move(job->generator);
   job.reset();

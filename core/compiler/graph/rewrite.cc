@@ -5,15 +5,14 @@
 namespace tenon {
 namespace {
 
-void Collect(Scalar x, bool only_loads, absl::flat_hash_set<Scalar>& seen,
-             std::vector<Scalar>& found) {
+void Collect(Scalar x, bool only_loads, HashSet<Scalar>& seen, std::vector<Scalar>& found) {
   if ((only_loads && !x->has_loads) || !seen.insert(x).second) return;
   for (Scalar operand : x->operands) Collect(operand, only_loads, seen, found);
   if (!only_loads || x->opcode == Opcode::kLoad) found.push_back(x);
 }
 
 std::vector<Scalar> Collect(absl::Span<const Scalar> roots, bool only_loads) {
-  absl::flat_hash_set<Scalar> seen;
+  HashSet<Scalar> seen;
   std::vector<Scalar> found;
   for (Scalar root : roots) Collect(root, only_loads, seen, found);
   return found;

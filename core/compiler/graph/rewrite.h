@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "core/base/hash_table.h"
 #include "core/compiler/graph/scalar.h"
 
 namespace tenon {
@@ -37,8 +37,8 @@ class Rewriter {
   Scalar Rebuild(Scalar x);
 
   LoadHook on_load_;
-  absl::flat_hash_map<Scalar, Scalar> redirected_;
-  absl::flat_hash_map<Scalar, Scalar> rewritten_;
+  HashMap<Scalar, Scalar> redirected_;
+  HashMap<Scalar, Scalar> rewritten_;
 };
 
 // A hook that keeps every load from touching memory where `guard` is false.

@@ -12,10 +12,10 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "core/base/hash_table.h"
 
 namespace tenon {
 
@@ -153,7 +153,7 @@ class ScalarGraph {
 
   bool has_fma_;
   std::deque<ScalarNode> nodes_;
-  absl::flat_hash_set<const ScalarNode*, NodeHash, NodeEqual> interned_;
+  HashSet<const ScalarNode*, NodeHash, NodeEqual> interned_;
   std::deque<Routine> routines_;
   int64_t placeholders_ = 0;
 };

@@ -6,8 +6,8 @@ namespace tenon {
 namespace {
 
 // The last stage of the group that reads each tensor.
-absl::flat_hash_map<TensorId, int> LastReaders(const Group& group) {
-  absl::flat_hash_map<TensorId, int> readers;
+HashMap<TensorId, int> LastReaders(const Group& group) {
+  HashMap<TensorId, int> readers;
   for (int i = 0; i < std::ssize(group.stages); ++i) {
     for (Scalar load : Loads(Roots(group.stages[i]))) readers[LoadedTensor(load)] = i;
   }
@@ -25,7 +25,7 @@ void PlaceInternalTensors(KernelBuilder& builder, const Graph& graph, const Node
     int last_reader;
   };
   const auto& group = std::get<Group>(node.op);
-  absl::flat_hash_map<TensorId, int> last_readers = LastReaders(group);
+  HashMap<TensorId, int> last_readers = LastReaders(group);
   std::vector<Slot> slots;
   Tensors placed = node.outputs;
   for (int i = 0; i < std::ssize(group.stages); ++i) {

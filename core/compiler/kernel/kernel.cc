@@ -4,8 +4,8 @@
 #include <xxhash.h>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "core/base/format.h"
 
 namespace tenon {
 namespace {
@@ -66,7 +66,7 @@ std::string KernelLibrary::Fingerprint(const Kernel& kernel) const {
     if (at.callee >= 0) add_list(kernels_[at.callee].symbol);
   }
   const XXH128_hash_t hash = XXH3_128bits(words.data(), words.size() * sizeof(int64_t));
-  return absl::StrFormat("kernel_%016x%016x", hash.high64, hash.low64);
+  return Format("kernel_%016x%016x", hash.high64, hash.low64);
 }
 
 int KernelLibrary::Add(Kernel kernel) {
@@ -89,9 +89,8 @@ std::string Print(const KernelLibrary& library) {
   std::string text;
   for (int number = 0; number < library.size(); ++number) {
     const Kernel& kernel = library[number];
-    absl::StrAppendFormat(&text, "#%d %s: %d tasks, %d bytes of scratch, %d instructions\n", number,
-                          kernel.symbol, kernel.tasks, kernel.scratch_bytes,
-                          kernel.instructions.size());
+    text += Format("#%d %s: %d tasks, %d bytes of scratch, %d instructions\n", number,
+                   kernel.symbol, kernel.tasks, kernel.scratch_bytes, kernel.instructions.size());
     PrintBlock(library, kernel, kernel.body, 1, text);
   }
   return text;

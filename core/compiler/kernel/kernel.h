@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
+#include "core/base/hash_table.h"
 #include "core/compiler/graph/scalar.h"
 #include "core/plan/plan.h"
 
@@ -112,7 +112,7 @@ class KernelLibrary {
   std::string Fingerprint(const Kernel& kernel) const;
 
   std::deque<Kernel> kernels_;
-  absl::flat_hash_map<std::string, int> numbers_;
+  HashMap<std::string, int> numbers_;
 };
 
 std::string Print(const KernelLibrary& library);

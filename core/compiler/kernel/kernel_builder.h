@@ -8,8 +8,8 @@
 #include <tuple>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
+#include "core/base/hash_table.h"
 #include "core/compiler/graph/stage.h"
 #include "core/compiler/kernel/kernel.h"
 #include "core/compiler/target.h"
@@ -166,12 +166,12 @@ class KernelBuilder {
   Kernel kernel_;
   std::vector<int> depths_;  // Of each instruction.
   std::vector<Scope> scopes_;
-  absl::flat_hash_map<Scalar, Value> emitted_;
-  absl::flat_hash_map<PureKey, Value> pure_;
+  HashMap<Scalar, Value> emitted_;
+  HashMap<PureKey, Value> pure_;
   std::vector<Scalar> since_fence_;  // Emitted nodes that depend on loads.
   int fence_depth_ = 0;
   int branch_depth_ = 0;  // Of the innermost If.
-  absl::flat_hash_map<TensorId, Memory> memory_;
+  HashMap<TensorId, Memory> memory_;
   Tensors arguments_;
   TensorId next_tensor_ = -1;
   int next_axis_ = 1 << 16;  // Beyond those of any stage.

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "core/base/hash_table.h"
 #include "core/compiler/elements/elements.h"
 #include "core/compiler/stablehlo/module.h"
 
@@ -38,8 +38,8 @@ class KnownValues {
 
   ScalarGraph& scalars_;
   const Function& function_;
-  absl::flat_hash_map<ValueId, Elements> values_;
-  absl::flat_hash_map<ValueId, std::pair<ValueId, ValueId>> sums_;
+  HashMap<ValueId, Elements> values_;
+  HashMap<ValueId, std::pair<ValueId, ValueId>> sums_;
 };
 
 }  // namespace tenon::hlo

@@ -3,8 +3,8 @@
 #include <map>
 #include <utility>
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/hash_table.h"
 #include "core/base/limits.h"
 #include "core/compiler/legalize/passes.h"
 #include "core/compiler/legalize/static_forms.h"
@@ -72,7 +72,7 @@ class Instances {
   ScalarGraph scalars_{/*has_fma=*/false};
   std::map<std::pair<const Function*, std::vector<int64_t>>, Instance> made_;
   std::vector<Function> functions_;
-  absl::flat_hash_set<std::string> names_;
+  HashSet<std::string> names_;
   int64_t suffixes_ = 0;
   int64_t values_ = 0;
   int depth_ = 0;

@@ -112,7 +112,7 @@ class CallGraph {
   }
 
   Program& program_;
-  absl::flat_hash_map<absl::string_view, Node> nodes_;
+  HashMap<absl::string_view, Node> nodes_;
 };
 
 absl::StatusOr<int> AddFunction(Program& program, const hlo::Function& function) {

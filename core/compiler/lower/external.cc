@@ -16,8 +16,7 @@ using Kind = CallAttribute::Kind;
 constexpr int64_t kMaxAttributeBytes = int64_t{1} << 30;
 
 std::string DescribeCustomCall(const Site& site) {
-  return absl::StrFormat("%s \"%s\"", Describe(site.op),
-                         site.op.attributes.String("call_target_name"));
+  return Format("%s \"%s\"", Describe(site.op), site.op.attributes.String("call_target_name"));
 }
 
 void AppendTypes(const hlo::Type& type, std::vector<CallType>& types) {
@@ -222,8 +221,8 @@ Arrays CallExternal(const Site& site, ExternalCall call, Convention convention) 
 Lowered LowerFfiCall(const Site& site) {
   const absl::string_view target = site.op.attributes.String("call_target_name");
   if (site.arrays.pointwise()) {
-    return site.Refuse(absl::StrFormat(
-        "the body of a reduction, scatter, sort or map cannot call \"%s\"", target));
+    return site.Refuse(
+        Format("the body of a reduction, scatter, sort or map cannot call \"%s\"", target));
   }
   Lowered results = CallHandler(site, target);
   if (results.ok()) return results;

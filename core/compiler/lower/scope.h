@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "core/base/hash_table.h"
 #include "core/base/status.h"
 #include "core/compiler/lower/array.h"
 #include "core/compiler/stablehlo/module.h"
@@ -23,7 +23,7 @@ struct Callee {
 struct Program {
   const hlo::Module& module;
   ArrayBuilder arrays;
-  absl::flat_hash_map<absl::string_view, Callee> callees;
+  HashMap<absl::string_view, Callee> callees;
   uint64_t random_streams = 0;  // How many `rng` ops have been lowered.
 };
 

@@ -2,7 +2,7 @@
 // weights arrives as the transpose of a product, and can then share a kernel with its update.
 #include <algorithm>
 
-#include "absl/container/flat_hash_map.h"
+#include "core/base/hash_table.h"
 #include "core/compiler/graph/access.h"
 #include "core/compiler/optimize/passes.h"
 #include "core/compiler/optimize/plain_map.h"
@@ -40,12 +40,12 @@ Stage Transposed(Stage product, const Stage& transpose) {
 }
 
 void AbsorbInBlock(Graph& graph, Block& block) {
-  absl::flat_hash_map<TensorId, int> readers;
+  HashMap<TensorId, int> readers;
   for (TensorId result : block.results) ++readers[result];
   for (const Node& node : block.nodes) {
     for (TensorId input : Inputs(node)) ++readers[input];
   }
-  absl::flat_hash_map<TensorId, const Stage*> products;
+  HashMap<TensorId, const Stage*> products;
   for (Node& node : block.nodes) {
     const auto* stage = std::get_if<Stage>(&node.op);
     if (stage == nullptr) continue;

@@ -59,7 +59,7 @@ class ActionWriter {
   // All at once, through temporaries, since a source may also be a destination. Such sources go
   // first, so that their memory is free for the others.
   void CopyTogether(const Variables& from, const Variables& to, ActionList& list) {
-    const absl::flat_hash_set<VariableId> destinations(to.begin(), to.end());
+    const HashSet<VariableId> destinations(to.begin(), to.end());
     Variables temporaries(to.size());
     for (bool overwritten : {true, false}) {
       for (size_t i = 0; i < to.size(); ++i) {

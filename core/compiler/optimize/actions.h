@@ -7,8 +7,8 @@
 #include <optional>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "core/base/hash_table.h"
 #include "core/compiler/graph/graph.h"
 #include "core/plan/plan.h"
 
@@ -43,7 +43,7 @@ struct Action {
 
 struct ActionFunction {
   std::vector<Variable> variables;
-  absl::flat_hash_map<TensorId, VariableId> variable_of;
+  HashMap<TensorId, VariableId> variable_of;
   std::vector<VariableId> results;
   ActionList body;
 };

@@ -83,7 +83,7 @@ class LoopCounter {
 
   Graph& graph_;
   Scalar first_;
-  absl::flat_hash_map<TensorId, Scalar> values_;
+  HashMap<TensorId, Scalar> values_;
 };
 
 }  // namespace

@@ -2,7 +2,7 @@
 // group. That one rule fuses softmax, layer norm and their gradients.
 #include <numeric>
 
-#include "absl/container/flat_hash_map.h"
+#include "core/base/hash_table.h"
 #include "core/compiler/graph/access.h"
 #include "core/compiler/optimize/passes.h"
 #include "core/compiler/optimize/rows.h"
@@ -163,8 +163,8 @@ class Grouper {
   const Limits& limits_;
   bool fuse_;
   std::vector<Slot> slots_;
-  absl::flat_hash_map<TensorId, int> producer_;
-  absl::flat_hash_set<TensorId> escaping_;  // Read outside the group that stores them.
+  HashMap<TensorId, int> producer_;
+  HashSet<TensorId> escaping_;  // Read outside the group that stores them.
 };
 
 }  // namespace

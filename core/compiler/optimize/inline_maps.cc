@@ -3,7 +3,7 @@
 #include <bit>
 #include <cstring>
 
-#include "absl/container/flat_hash_set.h"
+#include "core/base/hash_table.h"
 #include "core/compiler/graph/access.h"
 #include "core/compiler/optimize/passes.h"
 #include "core/compiler/optimize/plain_map.h"
@@ -24,7 +24,7 @@ struct Root {
   const Stage* stage;
   int loop_depth;
   int64_t cost = 0;
-  absl::flat_hash_set<Scalar> loads;
+  HashSet<Scalar> loads;
 };
 
 struct Use {

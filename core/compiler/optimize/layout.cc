@@ -106,7 +106,7 @@ class BufferSharing {
   std::vector<Buffer> buffers_;
   std::vector<VariableId> merged_into_;
   std::vector<Copy> copies_;
-  absl::flat_hash_map<int, const Action*> action_at_;
+  HashMap<int, const Action*> action_at_;
 };
 
 // Best fit, growing at the top.

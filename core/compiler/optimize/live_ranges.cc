@@ -49,7 +49,7 @@ class LivenessWalk {
   }
 
   static void CollectUses(const Action& action, std::vector<VariableId>& read,
-                          absl::flat_hash_set<VariableId>& written) {
+                          HashSet<VariableId>& written) {
     read.insert(read.end(), action.reads.begin(), action.reads.end());
     written.insert(action.writes.begin(), action.writes.end());
     for (const ActionList& block : action.blocks) {
@@ -63,7 +63,7 @@ class LivenessWalk {
     const ActionList& condition = loop.blocks[0];
     const ActionList& body = loop.blocks[1];
     std::vector<VariableId> outer;
-    absl::flat_hash_set<VariableId> written;
+    HashSet<VariableId> written;
     for (const ActionList& block : loop.blocks) {
       for (const Action& inner : block.actions) CollectUses(inner, outer, written);
     }

@@ -1,6 +1,6 @@
 // Chooses which stages to merge. A merged stage takes the place of one of its two parts, where
 // nothing in between depends on the move, so no cycle can form.
-#include "absl/container/flat_hash_map.h"
+#include "core/base/hash_table.h"
 #include "core/compiler/graph/access.h"
 #include "core/compiler/optimize/library_product.h"
 #include "core/compiler/optimize/merge_pair.h"
@@ -117,8 +117,8 @@ class Merger {
   const Graph& graph_;
   const Target& target_;
   std::vector<Slot> slots_;
-  absl::flat_hash_map<TensorId, int> producer_;
-  absl::flat_hash_map<Scalar, int> last_reader_;  // By load.
+  HashMap<TensorId, int> producer_;
+  HashMap<Scalar, int> last_reader_;  // By load.
 };
 
 }  // namespace

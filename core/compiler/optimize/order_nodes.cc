@@ -3,7 +3,7 @@
 #include <set>
 #include <tuple>
 
-#include "absl/container/flat_hash_map.h"
+#include "core/base/hash_table.h"
 #include "core/compiler/optimize/passes.h"
 
 namespace tenon {
@@ -124,7 +124,7 @@ class Scheduler {
 
   Block& block_;
   std::vector<Entry> entries_;
-  absl::flat_hash_map<TensorId, TensorState> tensors_;
+  HashMap<TensorId, TensorState> tensors_;
   std::set<Priority> ready_;
   int last_effect_ = -1;
 };

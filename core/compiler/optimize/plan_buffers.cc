@@ -135,7 +135,7 @@ class PlanWriter {
   Plan& plan_;
   std::vector<int64_t> arena_bytes_;  // By function.
   std::vector<int64_t> function_work_;
-  absl::flat_hash_map<int64_t, int64_t> constants_;  // From a tensor to its number in the plan.
+  HashMap<int64_t, int64_t> constants_;  // From a tensor to its number in the plan.
   ActionFunction function_;
   Layout layout_;
 };

@@ -4,7 +4,7 @@ namespace tenon {
 
 void RemoveUnused(Graph& graph) {
   ForEachBlock(graph, [&](Block& block) {
-    absl::flat_hash_set<TensorId> read(block.results.begin(), block.results.end());
+    HashSet<TensorId> read(block.results.begin(), block.results.end());
     const auto is_read = [&](TensorId tensor) { return read.contains(tensor); };
     const auto is_unread = [&](const Store& store) { return !is_read(store.tensor); };
     std::vector<Node> kept;

@@ -4,8 +4,8 @@
 #include <optional>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/strings/match.h"
+#include "core/base/hash_table.h"
 #include "core/base/limits.h"
 #include "core/base/status.h"
 #include "core/compiler/elements/elements.h"
@@ -22,7 +22,7 @@ using Values = std::vector<hlo::ValueId>;
 // One use of a function.
 struct Instance {
   const hlo::Function& function;
-  absl::flat_hash_map<hlo::ValueId, hlo::ValueId> copies;
+  HashMap<hlo::ValueId, hlo::ValueId> copies;
 
   Values CopiesOf(Values values) const {
     for (hlo::ValueId& value : values) value = copies.at(value);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
+#include "core/base/hash_table.h"
 #include "core/compiler/stablehlo/module.h"
 #include "core/compiler/stablehlo/read_state.h"
 
@@ -38,7 +38,7 @@ class ModuleBuilder {
   ReadState& state_;
   Module module_;
   std::vector<Type> value_types_;
-  absl::flat_hash_set<std::string> symbols_;
+  HashSet<std::string> symbols_;
 };
 
 }  // namespace tenon::hlo

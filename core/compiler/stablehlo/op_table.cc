@@ -1,6 +1,6 @@
 #include "core/compiler/stablehlo/op_table.h"
 
-#include "absl/container/flat_hash_map.h"
+#include "core/base/hash_table.h"
 #include "core/base/status.h"
 #include "core/compiler/stablehlo/checks/checks.h"
 #include "core/compiler/stablehlo/read.h"
@@ -482,7 +482,7 @@ absl::Span<const OpInfo> AllOps() { return kOps; }
 
 const OpInfo* FindOp(absl::string_view name) {
   static const auto kByName = [] {
-    absl::flat_hash_map<absl::string_view, const OpInfo*> by_name;
+    HashMap<absl::string_view, const OpInfo*> by_name;
     for (const OpInfo& op : kOps) by_name[op.name] = &op;
     return by_name;
   }();

@@ -2,8 +2,8 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "core/base/format.h"
 #include "core/compiler/stablehlo/literal.h"
 
 namespace tenon::hlo {
@@ -22,7 +22,7 @@ std::string ElementToString(const Literal& literal, int64_t index) {
   }
   const uint64_t bits = ElementBits(literal, index);
   if (IsFloat(type)) {
-    return absl::StrFormat("%.*g", type == ElementType::kF64 ? 17 : 9, DecodeFloat(type, bits));
+    return Format("%.*g", type == ElementType::kF64 ? 17 : 9, DecodeFloat(type, bits));
   }
   return IsSigned(type) ? absl::StrCat(DecodeInteger(type, bits)) : absl::StrCat(bits);
 }
@@ -74,7 +74,7 @@ void Append(const Attribute& attribute, std::string& text) {
   } else if (const auto* integer = attribute.As<int64_t>()) {
     absl::StrAppend(&text, *integer);
   } else if (const auto* real = attribute.As<double>()) {
-    absl::StrAppendFormat(&text, "%#g", *real);
+    text += Format("%#g", *real);
   } else if (const auto* string = attribute.As<std::string>()) {
     absl::StrAppend(&text, "\"", absl::Utf8SafeCHexEscape(string->substr(0, kMaxAttributeBytes)),
                     string->size() > kMaxAttributeBytes ? "...\"" : "\"");

@@ -6,8 +6,8 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "core/base/format.h"
 #include "core/compiler/stablehlo/literal.h"
 #include "core/compiler/stablehlo/mesh.h"
 #include "core/compiler/stablehlo/op_table.h"
@@ -41,7 +41,7 @@ std::string Quoted(absl::string_view text) {
   std::string quoted = "\"";
   for (const unsigned char c : text) {
     const bool is_plain = c >= ' ' && c <= '~' && c != '"' && c != '\\';
-    quoted += is_plain ? std::string(1, c) : absl::StrFormat("\\%02X", c);
+    quoted += is_plain ? std::string(1, c) : Format("\\%02X", c);
   }
   return quoted + '"';
 }
@@ -67,7 +67,7 @@ std::string Dense(const Literal& literal) {
   int64_t index = 0;
   return Dense(literal.shape, Nested(literal.is_splat ? Dims() : literal.shape.dims, [&] {
                  const uint64_t bits = ElementBits(literal, index++);
-                 return IsFloat(type) ? absl::StrFormat("0x%X", bits)
+                 return IsFloat(type) ? Format("0x%X", bits)
                                       : absl::StrCat(DecodeInteger(type, bits));
                }));
 }
@@ -175,8 +175,8 @@ class FunctionWriter {
     const absl::string_view name = info.name;
     if (name == "channel_id") {
       if (all.Int(name) == 0 && !all.Has("channel_type")) return "";
-      return absl::StrFormat("#stablehlo.channel_handle<handle = %d, type = %d>", all.Int(name),
-                             all.Has("channel_type") ? all.Int("channel_type") : 1);
+      return Format("#stablehlo.channel_handle<handle = %d, type = %d>", all.Int(name),
+                    all.Has("channel_type") ? all.Int("channel_type") : 1);
     }
     if (name == "channel_type" || name == "api_version" || name == "backend_config") return "";
     if (name == "use_global_device_ids" || name == "has_dynamic_root")
@@ -193,7 +193,7 @@ class FunctionWriter {
       case AttributeKind::kBool: return all.Bool(name) ? "true" : "false";
       case AttributeKind::kInt:
         return absl::StrCat(all.Int(name), absl::EndsWith(name, "_bits") ? " : i32" : "");
-      case AttributeKind::kFloat: return absl::StrFormat("%.9e : f32", all.Float(name));
+      case AttributeKind::kFloat: return Format("%.9e : f32", all.Float(name));
       case AttributeKind::kString:
         return info.enumerators.empty() ? Quoted(all.String(name))
                                         : Enumerator(name, all.String(name));
@@ -236,7 +236,7 @@ class FunctionWriter {
 }  // namespace
 
 std::string Write(const Module& module) {
-  std::string text = absl::StrFormat(
+  std::string text = Format(
       "module @%s attributes {mhlo.num_partitions = %d : i32, mhlo.num_replicas = %d : i32} {\n",
       Quoted(module.name.empty() ? "main" : module.name),
       module.attributes.Int("mhlo.num_partitions"), module.attributes.Int("mhlo.num_replicas"));

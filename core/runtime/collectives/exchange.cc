@@ -100,7 +100,7 @@ std::unique_ptr<Callee> BindExchange(const ExternalCall& call) {
 }
 
 absl::Status TimedOut(absl::string_view what, std::chrono::milliseconds timeout) {
-  return absl::DeadlineExceededError(absl::StrFormat(
+  return absl::DeadlineExceededError(Format(
       "%s within %g s. Every device must run the same programs in the same order; if a peer is "
       "only slow, raise the option collective_timeout (TENON_COLLECTIVE_TIMEOUT).",
       what, timeout.count() / 1e3));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <condition_variable>
+#include <deque>
 #include <optional>
 #include <utility>
 
@@ -9,6 +10,7 @@
 #include "core/runtime/exception.h"
 
 namespace tenon {
+namespace {
 
 // One execution. A sender offers its memory, and the receiver copies from it on its own stream.
 // Only the threads of the devices' queues wait here, never those that run kernels.
@@ -80,8 +82,8 @@ class Meeting {
     const std::optional<absl::Status>& outcome = members_[peer].outcome;
     members_[rank].changed.wait_until(lock, deadline, [&] { return has_happened() || outcome; });
     if (has_happened()) return absl::OkStatus();
-    if (!outcome) return TimedOut(absl::StrFormat("rank %d did not take part", peer), timeout_);
-    if (!outcome->ok()) return WithContext(*outcome, absl::StrFormat("rank %d failed", peer));
+    if (!outcome) return TimedOut(Format("rank %d did not take part", peer), timeout_);
+    if (!outcome->ok()) return WithContext(*outcome, Format("rank %d failed", peer));
     return Invalid("rank %d ended without taking part: devices must agree on their control flow",
                    peer);
   }
@@ -136,8 +138,6 @@ class Meeting {
   std::vector<Member> members_;
 };
 
-namespace {
-
 class Seat final : public Communicator {
  public:
   Seat(std::shared_ptr<Meeting> meeting, int rank) : meeting_(std::move(meeting)), rank_(rank) {}
@@ -162,9 +162,11 @@ std::shared_ptr<Communicator> Meetings::Join(int rank) {
   const std::lock_guard lock(mutex_);
   if (waiting_[rank].empty()) {
     const auto meeting = std::make_shared<Meeting>(waiting_.size(), timeout_);
-    for (auto& meetings : waiting_) meetings.push_back(meeting);
+    Seats seats;
+    for (int i = 0; i < waiting_.size(); ++i) seats.push_back(std::make_shared<Seat>(meeting, i));
+    for (Seats& waiting : waiting_) waiting.splice(waiting.end(), seats, seats.begin());
   }
-  auto seat = std::make_shared<Seat>(waiting_[rank].front(), rank);
+  std::shared_ptr<Communicator> seat = std::move(waiting_[rank].front());
   waiting_[rank].pop_front();
   return seat;
 }

@@ -56,7 +56,7 @@ void* Symbols::Find(const char* name) {
 absl::Status Driver::Check(Result result, absl::string_view action) const {
   if (result == kSuccess) return absl::OkStatus();
   const char* name = error_name(result);
-  const std::string error = absl::StrFormat("%s (%d)", name != nullptr ? name : "an error", result);
+  const std::string error = Format("%s (%d)", name != nullptr ? name : "an error", result);
   if (IsFault(result)) {
     return Internal(
         "a kernel faulted on the GPU with %s. The driver takes no more work from this process: "
@@ -65,7 +65,7 @@ absl::Status Driver::Check(Result result, absl::string_view action) const {
   }
   return {
       result == kOutOfMemory ? absl::StatusCode::kResourceExhausted : absl::StatusCode::kInternal,
-      absl::StrFormat("cannot %s: the GPU driver reports %s", action, error)};
+      Format("cannot %s: the GPU driver reports %s", action, error)};
 }
 
 bool IsFault(Result result) { return std::ranges::count(kFaults, result) > 0; }

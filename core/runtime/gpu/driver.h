@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/string_view.h"
+#include "core/base/format.h"
 #include "core/runtime/gpu/driver_calls.h"
 
 namespace tenon::gpu {
@@ -56,7 +56,7 @@ struct Driver {
 // The machine has no GPU to offer. The message gives the reason and the remedy.
 template <typename... Args>
 absl::Status Unavailable(const absl::FormatSpec<Args...>& format, const Args&... args) {
-  return absl::UnavailableError(absl::StrFormat(format, args...));
+  return absl::UnavailableError(Format(format, args...));
 }
 
 // Whether the result is a kernel's fault, after which the driver refuses all work.

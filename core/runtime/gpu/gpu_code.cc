@@ -84,9 +84,9 @@ absl::Status GpuCode::UploadConstants(Device& device) {
   TENON_ASSIGN_OR_RETURN(void* memory, device.Allocate(bytes));
   if (memory == nullptr) {
     return absl::ResourceExhaustedError(
-        absl::StrFormat("out of memory: the GPU has no room for the program's %d bytes of "
-                        "constants. Delete arrays, or stop other processes that use it.",
-                        bytes));
+        Format("out of memory: the GPU has no room for the program's %d bytes of "
+               "constants. Delete arrays, or stop other processes that use it.",
+               bytes));
   }
   constant_memory_ = context_.Own(memory, context_.calls().free);
   return device.Run([&](Stream& stream) {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "absl/container/flat_hash_set.h"
+#include "core/base/hash_table.h"
 #include "core/runtime/device.h"
 #include "core/runtime/gpu/batch.h"
 #include "core/runtime/gpu/gpu_code.h"
@@ -44,7 +44,7 @@ class GpuStream final : public Stream {
   const GpuCode* code_ = nullptr;  // Of the batch's launches.
   Batch batch_;
   int64_t commands_since_flush_ = 0;
-  absl::flat_hash_set<Graph> launched_graphs_;
+  HashSet<Graph> launched_graphs_;
 };
 
 }  // namespace tenon::gpu

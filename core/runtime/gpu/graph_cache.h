@@ -5,8 +5,8 @@
 #include <mutex>
 #include <optional>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
+#include "core/base/hash_table.h"
 #include "core/runtime/gpu/batch.h"
 #include "core/runtime/gpu/lane.h"
 
@@ -22,7 +22,7 @@ class GraphCache {
 
  private:
   std::mutex mutex_;
-  absl::flat_hash_map<Batch, std::optional<Graph>> graphs_;
+  HashMap<Batch, std::optional<Graph>> graphs_;
   int64_t frees_ = 0;
 };
 

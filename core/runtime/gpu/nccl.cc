@@ -22,8 +22,8 @@ struct Library {
 
   absl::Status Check(Result result, absl::string_view action) const {
     if (result == kSuccess) return absl::OkStatus();
-    return absl::UnavailableError(absl::StrFormat("%s cannot %s: %s. NCCL_DEBUG=WARN shows more.",
-                                                  name, action, calls.describe(result)));
+    return absl::UnavailableError(Format("%s cannot %s: %s. NCCL_DEBUG=WARN shows more.", name,
+                                         action, calls.describe(result)));
   }
 };
 
@@ -166,7 +166,7 @@ absl::StatusOr<std::unique_ptr<Engine>> Open(const std::vector<std::string>& fil
     TENON_NCCL_SYMBOLS(TENON_BIND_SYMBOL)
     const char* missing = symbols.TakeMissing();
     if (missing == nullptr) return std::make_unique<NcclEngine>(Library{name, calls});
-    reason = absl::StrFormat("%s has no %s", file, missing);
+    reason = Format("%s has no %s", file, missing);
   }
   return gpu::Unavailable("a job of several processes needs %s (%s). %s", name, reason, remedy);
 }

@@ -4,7 +4,6 @@
 #include <gloo/transport/tcp/device.h>
 #include <gloo/transport/unbound_buffer.h>
 #include <pthread.h>
-#include <sched.h>
 
 #include <csignal>
 #include <cstdio>
@@ -13,6 +12,8 @@
 #include <stdexcept>
 #include <string>
 #include <vector>
+
+#include "os/os.h"
 
 namespace tenon::gloo_bridge {
 
@@ -73,8 +74,7 @@ void BlockBrokenPipes() {
 // does not preempt when it wakes, lest it spin in the place of that very thread.
 std::shared_ptr<gloo::transport::Device> StartDevice(const gloo::transport::tcp::attr& address) {
   const auto start = [&] {
-    const sched_param priority = {};
-    pthread_setschedparam(pthread_self(), SCHED_BATCH, &priority);
+    os::BecomeBatchThread();
     return gloo::transport::tcp::CreateDevice(address);
   };
   return std::async(std::launch::async, start).get();

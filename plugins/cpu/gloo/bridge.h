@@ -6,7 +6,7 @@
 
 namespace tenon::gloo_bridge {
 
-inline constexpr char kLibrary[] = "libtenon_gloo.so";
+inline constexpr char kLibrary[] = "libtenon_gloo";
 inline constexpr char kSymbol[] = "TenonGlooCalls1";
 
 struct Bytes {

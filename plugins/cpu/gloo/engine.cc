@@ -8,6 +8,7 @@
 
 #include "core/base/status.h"
 #include "core/runtime/exception.h"
+#include "os/os.h"
 #include "plugins/cpu/gloo/bridge.h"
 
 namespace tenon {
@@ -67,8 +68,8 @@ class GlooConnection final : public Connection {
     if (std::chrono::steady_clock::now() - start >= timeout_) {
       return TimedOut("a peer did not take part", timeout_);
     }
-    return absl::UnavailableError(absl::StrFormat(
-        "a peer has failed or ended; its own output says why (Gloo: %s)", error.text));
+    return absl::UnavailableError(
+        Format("a peer has failed or ended; its own output says why (Gloo: %s)", error.text));
   }
 
  private:
@@ -92,10 +93,10 @@ class GlooEngine final : public Engine {
     if (peers != nullptr) return std::make_unique<GlooConnection>(calls_, peers, member.timeout);
     TENON_RETURN_IF_ERROR(WithContext(adapter.status, "cannot learn the peers' addresses"));
     return absl::UnavailableError(
-        absl::StrFormat("Gloo cannot connect (%s). Set the option collective_interface "
-                        "(TENON_COLLECTIVE_INTERFACE) "
-                        "to a network interface that reaches the other processes, such as eth0.",
-                        error.text));
+        Format("Gloo cannot connect (%s). Set the option collective_interface "
+               "(TENON_COLLECTIVE_INTERFACE) "
+               "to a network interface that reaches the other processes, such as eth0.",
+               error.text));
   }
 
  private:
@@ -109,14 +110,15 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenGloo(const Options& options) {
   Dl_info plugin = {};
   if (dladdr(reinterpret_cast<void*>(&OpenGloo), &plugin) == 0)
     return Internal("cannot find the plugin's file");
-  const auto file = std::filesystem::path(plugin.dli_fname).replace_filename(bridge::kLibrary);
+  const std::string name = std::string(bridge::kLibrary) + os::kLibrarySuffix;
+  const auto file = std::filesystem::path(plugin.dli_fname).replace_filename(name);
   void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   const void* calls = library != nullptr ? dlsym(library, bridge::kSymbol) : nullptr;
   if (calls == nullptr) {
-    return absl::UnavailableError(absl::StrFormat(
+    return absl::UnavailableError(Format(
         "a job of several processes needs Gloo (%s). Install the package libgloo-dev, and build "
         "Tenon again if %s is missing.",
-        dlerror(), bridge::kLibrary));
+        dlerror(), name));
   }
   return std::make_unique<GlooEngine>(*static_cast<const bridge::Calls*>(calls),
                                       options.collective_interface);

@@ -154,7 +154,7 @@ bool WaitsOnItself(const Stage& stage) {
   constexpr int64_t kLeastCost = 42;
   if (!stage.is_map() || Work(stage) < kLeastParallelWork) return false;
   const std::vector<Scalar> nodes = Reachable(Roots(stage));
-  absl::flat_hash_map<Scalar, int> depths;
+  HashMap<Scalar, int> depths;
   int deepest = 0;
   for (Scalar node : nodes) {
     int depth = 0;

@@ -71,7 +71,7 @@ void Cursor::Fail(absl::string_view what) {
 
 bool Cursor::CheckIndex(uint64_t index, size_t size, absl::string_view table) {
   if (index >= size && state_->ok()) {
-    Fail(absl::StrFormat("it refers to %s %d, and there are %d", table, index, size));
+    Fail(Format("it refers to %s %d, and there are %d", table, index, size));
   }
   return state_->ok();
 }

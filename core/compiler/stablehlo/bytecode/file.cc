@@ -94,7 +94,7 @@ File IndexFile(ReadState& state, absl::string_view bytes) {
     sections[section.id] = section.payload;
   }
   const auto open = [&](SectionId id) {
-    if (!sections[id]) in.Fail(absl::StrFormat("section %d is missing", id));
+    if (!sections[id]) in.Fail(Format("section %d is missing", id));
     return Cursor(state, sections[id].value_or(""));
   };
 

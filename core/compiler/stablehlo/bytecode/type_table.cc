@@ -96,7 +96,7 @@ Type TypeTable::Decode(const Entry& entry) {
   if (entry.dialect == "builtin") type = DecodeBuiltin(code, in);
   if (entry.dialect == "stablehlo" && code == 0) type = TokenType();
   if (type) return *std::move(type);
-  return OpaqueType(absl::StrFormat("!%.32s<code %d>", entry.dialect, code));
+  return OpaqueType(Format("!%.32s<code %d>", entry.dialect, code));
 }
 
 std::optional<Type> TypeTable::DecodeVhlo(uint64_t code, Cursor& in) {

@@ -82,7 +82,10 @@ absl::Status CheckConcatenate(const OpView& op) {
   const int64_t axis = op.Int("dimension");
   int64_t total = 0;
   for (int i = 0; i < op.operand_count(); ++i) {
-    if (op.operand(i).rank() == shape.rank()) shape.dims[axis] = op.operand(i).dims[axis];
+    if (op.operand(i).rank() != shape.rank()) {
+      return op.WrongOperand(i, Format("rank %d, as operand 0 has", shape.rank()));
+    }
+    shape.dims[axis] = op.operand(i).dims[axis];
     TENON_RETURN_IF_ERROR(op.ExpectOperand(i, shape));
     total += shape.dims[axis];
     if (total > kMaxTensorBytes) return Invalid("the result is too large for any memory");

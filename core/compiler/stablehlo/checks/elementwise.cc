@@ -11,6 +11,7 @@ namespace {
 
 absl::Status ExpectScalarOrFull(const OpView& op, int i, const Shape& full) {
   if (op.operand(i) == Shape{full.type} || op.operand(i) == full) return absl::OkStatus();
+  if (full.rank() == 0) return op.ExpectOperand(i, full);
   return op.WrongOperand(i, ToString(full) + " or " + ToString(Shape{full.type}));
 }
 
@@ -50,7 +51,7 @@ absl::Status BroadcastInto(const OpView& op, int i, Dims& dims) {
     int64_t& size = dims[axes[axis]];
     if (size == 1) size = operand.dims[axis];
     if (operand.dims[axis] != 1 && operand.dims[axis] != size) {
-      return op.WrongOperand(i, absl::StrFormat("size 1 or %d on axis %d", size, axis));
+      return op.WrongOperand(i, Format("size 1 or %d on axis %d", size, axis));
     }
   }
   return absl::OkStatus();
@@ -63,10 +64,16 @@ absl::string_view NaturalComparison(ElementType type) {
   return IsSigned(type) ? "SIGNED" : "UNSIGNED";
 }
 
+// Unlike NumPy, StableHLO neither broadcasts nor promotes by itself.
+absl::Status ExpectLikeFirst(const OpView& op, int i) {
+  if (op.operand(i) == op.operand(0)) return absl::OkStatus();
+  const char* remedy = op.operand(i).type != op.operand(0).type ? "convert" : "broadcast_in_dim";
+  return op.WrongOperand(i, Format("%s, as operand 0 is. Change one with stablehlo.%s",
+                                   ToString(op.operand(0)), remedy));
+}
+
 absl::Status CheckSameTypes(const OpView& op) {
-  for (int i = 1; i < op.operand_count(); ++i) {
-    TENON_RETURN_IF_ERROR(op.ExpectOperand(i, op.operand(0)));
-  }
+  for (int i = 1; i < op.operand_count(); ++i) TENON_RETURN_IF_ERROR(ExpectLikeFirst(op, i));
   return op.ExpectResult(op.operand(0));
 }
 
@@ -102,14 +109,13 @@ absl::Status CheckPredicate(const OpView& op) {
 }
 
 absl::Status CheckCompare(const OpView& op) {
-  TENON_RETURN_IF_ERROR(op.ExpectOperand(1, op.operand(0)));
+  TENON_RETURN_IF_ERROR(ExpectLikeFirst(op, 1));
   const ElementType type = op.operand(0).type;
   const absl::string_view given = op.attributes().String("compare_type");
   if (given != "NOTYPE" && given != NaturalComparison(type) &&
       !(given == "TOTALORDER" && IsFloat(type))) {
-    return op.Wrong("compare_type",
-                    absl::StrFormat("%s%s for %s", NaturalComparison(type),
-                                    IsFloat(type) ? " or TOTALORDER" : "", Name(type)));
+    return op.Wrong("compare_type", Format("%s%s for %s", NaturalComparison(type),
+                                           IsFloat(type) ? " or TOTALORDER" : "", Name(type)));
   }
   return CheckPredicate(op);
 }
@@ -143,7 +149,8 @@ absl::Status CheckBitcastConvert(const OpView& op) {
   if (from_bits > to_bits)
     return op.ExpectResult({to.type, Concat(from.dims, {from_bits / to_bits})});
   if (from.dims.empty() || from.dims.back() != to_bits / from_bits) {
-    return op.WrongOperand(0, absl::StrFormat("a last size of %d", to_bits / from_bits));
+    return op.WrongOperand(
+        0, Format("a last size of %d, to fill each %s", to_bits / from_bits, Name(to.type)));
   }
   return op.ExpectResult({to.type, Dims(from.dims.begin(), from.dims.end() - 1)});
 }

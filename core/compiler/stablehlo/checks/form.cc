@@ -117,7 +117,11 @@ absl::Status CheckType(const Type& type) {
     case Type::Kind::kFuture:
       for (const Type& element : type.elements) TENON_RETURN_IF_ERROR(CheckType(element));
       return absl::OkStatus();
-    default: return Unimplemented("values of type %s are not supported", ToString(type));
+    default:
+      return Unimplemented(
+          "values of type %s are not supported; expected a tensor with a rank and one of "
+          "StableHLO's element types, such as tensor<f32>",
+          ToString(type));
   }
 }
 

@@ -4,6 +4,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "core/base/limits.h"
 #include "core/compiler/stablehlo/checks/checks.h"
 
 namespace tenon::hlo {
@@ -75,10 +76,9 @@ absl::Status CheckGroupCount(const OpView& op, absl::string_view name, int64_t i
   if (groups >= 1 && input_size % groups == 0 && output_features % groups == 0) {
     return absl::OkStatus();
   }
-  return op.Wrong(name,
-                  absl::StrFormat("a positive divisor of the input's %d and of the kernel's %d "
-                                  "output features",
-                                  input_size, output_features));
+  return op.Wrong(name, Format("a positive divisor of the input's %d and of the kernel's %d "
+                               "output features",
+                               input_size, output_features));
 }
 
 absl::Status CheckSquare(const OpView& op) {
@@ -226,6 +226,9 @@ absl::Status CheckFft(const OpView& op) {
     return op.Wrong("fft_length", "the sizes of the last one, two or three axes");
   }
   TENON_RETURN_IF_ERROR(op.ExpectAtLeast({"fft_length"}, 0));
+  if (std::ranges::max(lengths) > kMaxFftLength) {
+    return op.Wrong("fft_length", absl::StrCat("no entry above the limit of ", kMaxFftLength));
+  }
   std::ranges::copy(lengths, signal.dims.end() - lengths.size());
   const bool is_double = PartType(signal.type) == ElementType::kF64;
   signal.type = is_double ? ElementType::kC128 : ElementType::kC64;

@@ -1,7 +1,7 @@
 // Attributes in text.
 #pragma once
 
-#include "absl/container/flat_hash_map.h"
+#include "core/base/hash_table.h"
 #include "core/compiler/stablehlo/attributes.h"
 #include "core/compiler/stablehlo/text/scanner.h"
 #include "core/compiler/stablehlo/text/type_parser.h"
@@ -40,7 +40,7 @@ class AttributeParser {
 
   Scanner& in_;
   TypeParser& types_;
-  absl::flat_hash_map<absl::string_view, Attribute> aliases_;
+  HashMap<absl::string_view, Attribute> aliases_;
 };
 
 }  // namespace tenon::hlo::text

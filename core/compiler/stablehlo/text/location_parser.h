@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "absl/container/flat_hash_map.h"
+#include "core/base/hash_table.h"
 #include "core/compiler/stablehlo/module.h"
 #include "core/compiler/stablehlo/text/scanner.h"
 
@@ -34,8 +34,8 @@ class LocationParser {
   Scanner& in_;
   bool found_aliases_ = false;
   int depth_ = 0;
-  absl::flat_hash_map<absl::string_view, Alias> aliases_;
-  absl::flat_hash_map<std::string, std::shared_ptr<const std::string>> files_;
+  HashMap<absl::string_view, Alias> aliases_;
+  HashMap<std::string, std::shared_ptr<const std::string>> files_;
 };
 
 }  // namespace tenon::hlo::text

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "core/base/hash_table.h"
 #include "core/compiler/stablehlo/module_builder.h"
 #include "core/compiler/stablehlo/op_table.h"
 #include "core/compiler/stablehlo/text/attribute_parser.h"
@@ -91,7 +91,7 @@ class OpParser {
   AttributeParser attributes_;
   LocationParser locations_;
   ModuleBuilder builder_;
-  absl::flat_hash_map<absl::string_view, Values> visible_;
+  HashMap<absl::string_view, Values> visible_;
   std::vector<absl::string_view> defined_;  // The keys of `visible_`, innermost region last.
 };
 

@@ -80,7 +80,7 @@ Type TypeParser::ReadBuiltin() {
   }
   absl::string_view name = in_.PeekWord();
   if (absl::StartsWith(name, "si")) name.remove_prefix(1);
-  if (!IsScalarName(name)) in_.FailExpecting("a type");
+  if (!IsScalarName(name)) in_.FailExpecting("a type such as f32 or tensor<2xi64>");
   in_.SkipToken();
   return ScalarNamed(name);
 }

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "core/base/hash_table.h"
 #include "core/compiler/stablehlo/text/scanner.h"
 #include "core/compiler/stablehlo/type.h"
 
@@ -30,7 +30,7 @@ class TypeParser {
   void ReadScale(Quantization& quantization);
 
   Scanner& in_;
-  absl::flat_hash_map<absl::string_view, Type> aliases_;
+  HashMap<absl::string_view, Type> aliases_;
 };
 
 }  // namespace tenon::hlo::text

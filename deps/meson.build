@@ -1,0 +1,88 @@
+# What Tenon is built with. Each entry has the packages of Debian, conda-forge and Homebrew.
+libraries = {
+  'CLI11': ['libcli11-dev', 'cli11', 'cli11'],
+  'nlohmann_json': ['nlohmann-json3-dev', 'nlohmann_json', 'nlohmann-json'],
+}
+headers = {}
+absl_parts = ['status', 'statusor', 'strings', 'str_format', 'hash', 'inlined_vector']
+if plugins.length() > 0
+  foreach part : absl_parts
+    libraries += {'absl_' + part: ['libabsl-dev', 'libabseil', 'abseil']}
+  endforeach
+  # Of the system libraries that LLVM names, these are the ones that our components use.
+  libraries += {'zlib': ['zlib1g-dev', 'zlib', 'zlib'], 'libzstd': ['libzstd-dev', 'zstd', 'zstd']}
+  headers += {
+    'protozero/pbf_reader.hpp': ['libprotozero-dev', 'protozero', 'protozero'],
+    'xxhash.h': ['libxxhash-dev', 'xxhash', 'xxhash'],
+  }
+endif
+if get_option('tests').enabled()
+  libraries += {'gmock': ['libgmock-dev', 'gmock', 'googletest']}
+endif
+
+homebrew_args = []
+if is_macos and import('fs').is_dir('/opt/homebrew/include')
+  homebrew_args = ['-isystem', '/opt/homebrew/include']
+  add_project_arguments(homebrew_args, language: 'cpp')
+endif
+
+found = {}
+missing = []
+foreach name, packages : libraries + headers
+  if name in libraries
+    found += {name: dependency(name, include_type: 'system', required: false)}
+  endif
+  is_found = name in libraries ? found[name].found() : cpp.has_header(name, args: homebrew_args)
+  advice = '@0@ (conda-forge: @1@, Homebrew: @2@)'.format(packages[0], packages[1], packages[2])
+  if not is_found and advice not in missing
+    missing += advice
+  endif
+endforeach
+if missing.length() > 0
+  error('Install these packages, and pkg-config to find them:', ', '.join(missing))
+endif
+
+threads = dependency('threads')
+cli11 = found['CLI11']
+json = found['nlohmann_json']
+gtest = dependency('gtest_main', required: get_option('tests'))
+gmock = dependency('gmock', required: get_option('tests'))
+if plugins.length() == 0
+  subdir_done()
+endif
+
+absl = []
+foreach part : absl_parts
+  absl += found['absl_' + part]
+endforeach
+
+# Meson's own search knows only the LLVM releases that are older than it. LLVM_CONFIG comes first,
+# then a machine file's or the path's llvm-config, then Debian's and Homebrew's.
+llvm_names = [run_command('sh', '-c', 'echo "${LLVM_CONFIG:-llvm-config}"', check: true).stdout().strip()]
+llvm_names += ['llvm-config-22', 'llvm-config-21', 'llvm-config-20', 'llvm-config-19']
+foreach name : llvm_names + ['/opt/homebrew/opt/llvm/bin/llvm-config']
+  llvm_config = find_program(name, version: '>=19', required: false)
+  if llvm_config.found()
+    break
+  endif
+endforeach
+llvm_advice = 'Install llvm-22-dev (conda-forge: llvmdev, Homebrew: llvm), or set LLVM_CONFIG to an llvm-config.'
+if not llvm_config.found()
+  error('Found no LLVM 19 or later.', llvm_advice)
+endif
+
+# A cross build has the same release of LLVM at the same place in its root.
+sys_root = meson.get_external_property('sys_root', '')
+llvm_include = sys_root + run_command(llvm_config, '--includedir', check: true).stdout().strip()
+llvm_lib_dir = sys_root + run_command(llvm_config, '--libdir', check: true).stdout().strip()
+if not import('fs').is_dir(llvm_include / 'llvm')
+  error('LLVM has no headers in', llvm_include + '.', llvm_advice)
+endif
+llvm_back_ends = run_command(llvm_config, '--targets-built', check: true).stdout().split()
+# With components added, a command that prints their libraries. Each plugin adds its own back end.
+llvm_link = [llvm_config, '--link-static', '--libs', 'codegen']
+llvm = declare_dependency(
+  compile_args: ['-isystem', llvm_include],
+  link_args: ['-L' + llvm_lib_dir] + run_command(llvm_link, check: true).stdout().split(),
+  dependencies: [found['zlib'], found['libzstd'], dependency('dl')],
+)
