@@ -1,6 +1,6 @@
 """Prints one total of the test cases in Meson's and pytest's logs.
 
-usage: count_tests.py TESTLOG.json PYTEST.xml
+usage: count_tests.py [TESTLOG.json | PYTEST.xml]...
 """
 
 import json
@@ -43,9 +43,9 @@ def count_pytest(log: Path) -> Counter[str]:
 
 def main() -> int:
     total: Counter[str] = Counter()
-    for count, log in zip((count_meson, count_pytest), map(Path, sys.argv[1:]), strict=True):
+    for log in map(Path, sys.argv[1:]):
         if log.exists():
-            total += count(log)
+            total += count_meson(log) if log.suffix == ".json" else count_pytest(log)
         else:
             print(f"The runner died before writing {log}.")
             total["failed"] += 1

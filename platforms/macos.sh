@@ -1,0 +1,57 @@
+# shellcheck shell=bash disable=SC2154
+# The part of ./dev that compiles for macOS on Linux. Nothing that it builds can run: the system's
+# headers come from the zig package, and all that the libraries would define is left undefined.
+
+mac_root=$cache/macos
+
+# Only these of the host's headers are the same on every system.
+link_portable_headers() {
+  local name
+  mkdir -p "$mac_root/include" "$mac_root/pkgconfig"
+  for name in CLI absl nlohmann protozero xxhash.h; do
+    ln -sfn "/usr/include/$name" "$mac_root/include/$name"
+  done
+  for name in CLI11 nlohmann_json zlib libzstd $(pkg-config --list-package-names | grep ^absl_); do
+    printf 'Name: %s\nDescription:\nVersion: 0\n' "$name" >"$mac_root/pkgconfig/$name.pc"
+  done
+}
+
+write_mac_cross_file() {
+  local zig llvm
+  zig=$("$venv/bin/python" -c 'import ziglang; print(ziglang.__path__[0])')/lib
+  llvm=$(llvm_version)
+  # A copy at a fixed path, so that checkouts share compiled objects.
+  if [[ ! -d $mac_root/zig ]]; then
+    mkdir "$mac_root/zig"
+    cp -r "$zig/libc/darwin" "$mac_root/zig/darwin"
+    cp -r "$zig/libc/include/any-macos-any" "$mac_root/zig/system"
+    cp -r "$zig/libcxx/include" "$mac_root/zig/libcxx"
+    cp -r "$zig/libcxxabi/include" "$mac_root/zig/libcxxabi"
+  fi
+  cat >"$mac_root/cross.ini" <<END
+[constants]
+root = '$mac_root'
+llvm = '$llvm'
+END
+  # LLVM's headers, without its libraries.
+  printf '#!/bin/sh\ncase "$*" in *--libs*) ;; *) exec %s "$@" ;; esac\n' "$LLVM_CONFIG" >"$mac_root/llvm-config"
+  chmod +x "$mac_root/llvm-config"
+}
+
+# The names that a library exports, on one line.
+exports_of() { "llvm-nm-$(llvm_version)" --extern-only --defined-only --just-symbol-name "$1" | xargs; }
+
+check_macos_build() {
+  install_packages "clang-$(llvm_version)" "lld-$(llvm_version)"
+  pip_install 'ziglang==0.13.*'
+  link_portable_headers
+  write_mac_cross_file
+  build=$root/build-macos
+  LLVM_CONFIG=$mac_root/llvm-config configure --cross-file "$mac_root/cross.ini" \
+    --cross-file "$root/platforms/aarch64-macos.ini" -Dplugins=cpu -Dtests=disabled -Dgloo=disabled -Doptimization=0
+  LLVM_CONFIG=$mac_root/llvm-config ninja -C "$build"
+  [[ $(exports_of "$build/plugins/cpu/pjrt_c_api_tenon_cpu_plugin.dylib") == _GetPjrtApi ]] ||
+    die "the macOS plugin should export GetPjrtApi alone"
+  [[ $(exports_of "$build/loader/libtenon_loader.0.dylib") =~ ^(_Tenon[A-Za-z]+ ?)+$ ]] ||
+    die "the macOS loader should export its C API alone"
+}
