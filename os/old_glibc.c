@@ -1,12 +1,14 @@
 // What glibc 2.17 lacks, and code that was compiled against a newer one calls: ours, LLVM's,
 // libstdc++'s and libgcc's. Each binary of a package holds a hidden copy.
 #define _GNU_SOURCE
+#undef _FILE_OFFSET_BITS  // It would rename stat to stat64.
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdint.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -28,6 +30,14 @@ int fstatat(int folder, const char* path, struct stat* status, int flags) {
 int stat64(const char*, struct stat64*) __attribute__((alias("stat")));
 int lstat64(const char*, struct stat64*) __attribute__((alias("lstat")));
 int fstat64(int, struct stat64*) __attribute__((alias("fstat")));
+
+int fcntl64(int file, int command, ...) {
+  va_list rest;
+  va_start(rest, command);
+  void* argument = va_arg(rest, void*);
+  va_end(rest);
+  return fcntl(file, command, argument);
+}
 
 int memfd_create(const char* name, unsigned flags) {
   return syscall(SYS_memfd_create, name, flags);
@@ -81,4 +91,34 @@ int _dl_find_object(void* address, struct dl_find_object* result) {
   if (!dl_iterate_phdr(SearchLibrary, &search)) return -1;
   *result = (struct dl_find_object){.dlfo_eh_frame = search.frames};
   return 0;
+}
+
+// The destructors of one thread's thread_local objects, the latest first.
+struct Destructor {
+  void (*run)(void*);
+  void* object;
+  struct Destructor* earlier;
+};
+
+static pthread_key_t destructors;
+
+static void RunDestructors(void* latest) {
+  for (struct Destructor* next = latest; next != NULL;) {
+    const struct Destructor destructor = *next;
+    free(next);
+    destructor.run(destructor.object);
+    next = destructor.earlier;
+  }
+}
+
+static void CreateDestructorsKey(void) { pthread_key_create(&destructors, RunDestructors); }
+
+int __cxa_thread_atexit_impl(void (*run)(void*), void* object, void* library) {
+  (void)library;  // A plugin is never unloaded.
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, CreateDestructorsKey);
+  struct Destructor* destructor = malloc(sizeof *destructor);
+  if (destructor == NULL) return -1;
+  *destructor = (struct Destructor){run, object, pthread_getspecific(destructors)};
+  return pthread_setspecific(destructors, destructor);
 }

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2034,SC2154
 # The part of ./dev that builds for AArch64 Linux on a Debian or Ubuntu of another architecture.
 
 arm_root=$cache/aarch64/root

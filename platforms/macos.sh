@@ -1,8 +1,15 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2034,SC2154
 # The part of ./dev that compiles for macOS on Linux. Nothing that it builds can run: the system's
 # headers come from the zig package, and all that the libraries would define is left undefined.
 
 mac_root=$cache/macos
+
+# With the newest Meson, as Homebrew has it.
+install_mac_tools() {
+  [[ ! -x $mac_root/tools/bin/meson ]] || return 0
+  "$venv/bin/python" -m venv --clear "$mac_root/tools"
+  "$mac_root/tools/bin/pip" install --quiet --disable-pip-version-check --no-compile 'ziglang==0.13.*' meson >&2
+}
 
 # Only these of the host's headers are the same on every system.
 link_portable_headers() {
@@ -18,19 +25,12 @@ link_portable_headers() {
 
 write_mac_cross_file() {
   local zig llvm
-  zig=$("$venv/bin/python" -c 'import ziglang; print(ziglang.__path__[0])')/lib
+  zig=$("$mac_root/tools/bin/python" -c 'import ziglang; print(ziglang.__path__[0])')/lib
   llvm=$(llvm_version)
-  # A copy at a fixed path, so that checkouts share compiled objects.
-  if [[ ! -d $mac_root/zig ]]; then
-    mkdir "$mac_root/zig"
-    cp -r "$zig/libc/darwin" "$mac_root/zig/darwin"
-    cp -r "$zig/libc/include/any-macos-any" "$mac_root/zig/system"
-    cp -r "$zig/libcxx/include" "$mac_root/zig/libcxx"
-    cp -r "$zig/libcxxabi/include" "$mac_root/zig/libcxxabi"
-  fi
   cat >"$mac_root/cross.ini" <<END
 [constants]
 root = '$mac_root'
+zig = '$zig'
 llvm = '$llvm'
 END
   # LLVM's headers, without its libraries.
@@ -43,11 +43,11 @@ exports_of() { "llvm-nm-$(llvm_version)" --extern-only --defined-only --just-sym
 
 check_macos_build() {
   install_packages "clang-$(llvm_version)" "lld-$(llvm_version)"
-  pip_install 'ziglang==0.13.*'
+  install_mac_tools
   link_portable_headers
   write_mac_cross_file
   build=$root/build-macos
-  LLVM_CONFIG=$mac_root/llvm-config configure --cross-file "$mac_root/cross.ini" \
+  PATH=$mac_root/tools/bin:$PATH LLVM_CONFIG=$mac_root/llvm-config configure --cross-file "$mac_root/cross.ini" \
     --cross-file "$root/platforms/aarch64-macos.ini" -Dplugins=cpu -Dtests=disabled -Dgloo=disabled -Doptimization=0
   LLVM_CONFIG=$mac_root/llvm-config ninja -C "$build"
   [[ $(exports_of "$build/plugins/cpu/pjrt_c_api_tenon_cpu_plugin.dylib") == _GetPjrtApi ]] ||

@@ -113,7 +113,9 @@ def make_wheel(package: Package, site: Path) -> Path:
 
 
 def owned_by_root(entry: tarfile.TarInfo) -> tarfile.TarInfo:
-    return entry.replace(uid=0, gid=0, uname="root", gname="root")
+    entry.uid = entry.gid = 0
+    entry.uname = entry.gname = "root"
+    return entry
 
 
 def make_archive(package: Package, prefix: Path) -> Path:

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2034,SC2154
 # The part of ./dev that makes packages: binaries that need nothing but an old glibc.
 
 # Prints the root of glibc 2.17 for an architecture, as conda-forge has it.
@@ -36,7 +36,7 @@ build_abseil() {
     [[ -d $folder/source ]] || fetch_abseil "$folder"
     CXX=$1-linux-gnu-g++ cmake -G Ninja -S "$folder/source" -B "$result" -DCMAKE_CXX_STANDARD=20 \
       -DCMAKE_BUILD_TYPE=Release -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DABSL_PROPAGATE_CXX_STD=ON \
-      -DCMAKE_ARCHIVE_OUTPUT_DIRECTORY="$result/archives"
+      -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="$1" -DCMAKE_ARCHIVE_OUTPUT_DIRECTORY="$result/archives"
     cmake --build "$result"
     mkdir "$result/pkgconfig"
     for file in "$2/usr/lib/$1-linux-gnu/pkgconfig"/absl_*.pc; do

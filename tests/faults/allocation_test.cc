@@ -51,7 +51,7 @@ void FailEachAllocation(const std::function<void(const Risk&)>& round) {
     for (int64_t point = 0; was_reached && !testing::Test::HasFailure(); ++point) {
       round([&](const auto& work) {
         const FailingNew failing(point, shortage);
-        const Outcome outcome = Attempt(work);
+        const Outcome outcome = Attempt(std::cref(work));
         was_reached = FailingNew::WasReached();
         if (outcome.code == PJRT_Error_Code_OK) return true;
         EXPECT_THAT(outcome, Fails(PJRT_Error_Code_RESOURCE_EXHAUSTED)) << "at " << point;

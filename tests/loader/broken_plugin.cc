@@ -5,8 +5,8 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
-#include <map>
 #include <string>
+#include <string_view>
 
 #include "abi/pjrt.h"
 
@@ -34,7 +34,12 @@ PJRT_Error* CompileSumsAsMaxima(PJRT_Client_Compile_Args* args) {
   return error;
 }
 
-const std::map<std::string, void (*)()> kFaults = {
+struct Fault {
+  std::string_view name;
+  void (*install)();
+};
+
+constexpr Fault kFaults[] = {
     {"null slot", [] { api.PJRT_Buffer_CopyRawToHost = nullptr; }},
     {"cyclic extensions",
      [] {
@@ -66,6 +71,8 @@ extern "C" const PJRT_Api* GetPjrtApi() {
   void* library = dlopen(getenv("TENON_TEST_WRAPPED"), RTLD_NOW);
   real = reinterpret_cast<PJRT_GetApi*>(dlsym(library, "GetPjrtApi"))();
   api = *real;
-  kFaults.at(getenv("TENON_TEST_FAULT"))();
+  for (const Fault& fault : kFaults) {
+    if (fault.name == getenv("TENON_TEST_FAULT")) fault.install();
+  }
   return &api;
 }

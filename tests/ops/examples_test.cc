@@ -244,6 +244,10 @@ TEST_P(EveryDevice, SelectsAndScatters) {
   ExpectResults({pool("window_dimensions = array<i64: 3>, window_strides = array<i64: 2>"),
                  {I32({1, 2, 9, 3, 5, 5, 4}), I32({10, 20, 30}), zero},
                  {I32({0, 0, 30, 0, 30, 0, 0})}});
+  // First means in row-major order.
+  ExpectResults({pool("window_dimensions = array<i64: 2, 2>"),
+                 {I32({-4, 4, 4, -2}, {2, 2}), I32({10}, {1, 1}), zero},
+                 {I32({0, 10, 0, 0}, {2, 2})}});
   // Padding is never selected.
   ExpectResults({pool("window_dimensions = array<i64: 2, 2>, window_strides = array<i64: 2, 2>, "
                       "padding = dense<[[0, 0], [1, 0]]> : tensor<2x2xi64>"),

@@ -6,13 +6,19 @@ import pytest
 
 import deep_programs
 
-HUGE = "tensor<1073741824x1073741824xf32>"
+
+def iota(shape):
+    array = f"tensor<{shape}xf32>"
+    body = f"%x = stablehlo.iota dim = 0 : {array} return %x : {array}"
+    return f"func.func @main() -> {array} {{ {body} }}"
+
+
 PROGRAMS = {
     "the limit is 256": deep_programs.branches(10_000)[0],
     "nested": "#a = " + "[" * 10_000_000,
     "the limit is 4096": deep_programs.calls(20_000)[0],
     "the limit is 64": "func.func @main(%x: tensor<" + "1x" * 1_000_000 + "f32>) { return }",
-    "too large for any memory": f"func.func @main() {{ %x = stablehlo.iota dim = 0 : {HUGE} return }}",
+    "too large for any memory": iota("1073741824x1073741824"),
     "expand past the limit": "!a0 = i1\n"
     + "".join(f"!a{i + 1} = tuple<!a{i}, !a{i}>\n" for i in range(99)),
 }
@@ -43,7 +49,5 @@ def test_a_file_past_a_limit(name, arguments, tmp_path):
 
 
 def test_an_array_past_the_memory(tmp_path):
-    array = "tensor<4000000000xf32>"
-    text = f"func.func @main() -> {array} {{ %x = stablehlo.iota dim = 0 : {array} return %x : {array} }}"
-    (tmp_path / "program.mlir").write_text(text)
+    (tmp_path / "program.mlir").write_text(iota(4_000_000_000))
     assert "cannot allocate 14.9 GiB" in refusal("run -p cpu program.mlir", tmp_path)

@@ -83,6 +83,8 @@ TEST_P(EveryDevice, FinishesWorkWhoseHandlesAreAllDestroyed) {
 }
 
 TEST_P(EveryDevice, AForkedChildWorksOrHearsOfTheFork) {
+  if (getenv("MESON_EXE_WRAPPER"))
+    GTEST_SKIP() << "qemu 7.2 aborts if such a child starts a thread";
   if (!IsCpu()) GTEST_SKIP() << "drivers do not survive fork";
   const host::Executable add = client().Compile(AddProgram(kLarge), device());
   const host::Buffer x = client().Upload(Ramp(kLarge), device());

@@ -40,7 +40,7 @@ std::vector<Batch> MakeBatches(const KernelLibrary& library, const Target& targe
   }
   const int64_t wanted = std::max(std::min<int64_t>(threads, total / kLeastInstructions),
                                   total / kBatchInstructions + 1);
-  std::vector<Batch> batches(std::min(wanted, std::ssize(kernels)));
+  std::vector<Batch> batches(std::min<int64_t>(wanted, std::ssize(kernels)));
   std::ranges::sort(kernels, std::greater(), size_of);
   for (int kernel : kernels) {
     Batch& lightest = *std::ranges::min_element(batches, {}, &Batch::instructions);

@@ -38,7 +38,7 @@ std::vector<int> NearOffsets(Scalar position, int lanes) {
 
 int InterleavedCount(absl::Span<const Store> stores, int axis) {
   const int64_t stride = Stride(Position(stores[0]), axis).value_or(0);
-  if (stride < 2 || stride > std::min(kMostShuffledStride, std::ssize(stores))) return 1;
+  if (stride < 2 || stride > std::min<int64_t>(kMostShuffledStride, std::ssize(stores))) return 1;
   for (int i = 0; i < stride; ++i) {
     const Store& store = stores[i];
     const bool follows =

@@ -43,7 +43,7 @@ void CopiesTheHostsArray(const host::Client& client) {
 void DescribesABuffer(const host::Client& client) {
   const PJRT_Api* api = client.api();
   const host::Device device = client.devices().back();
-  const host::Buffer x = client.Upload(kOneToFour, device);
+  const host::Buffer x = client.Upload(OneToFour(), device);
   Expect(TENON_PJRT_CALL(api, PJRT_Buffer_Device, .buffer = x.get()).device == device.get(),
          "a buffer is not on the device that it was made for");
   Expect(TENON_PJRT_CALL(api, PJRT_Buffer_ToHostBuffer, .src = x.get()).dst_size == 16,

@@ -64,8 +64,8 @@ host::Array Pattern(const std::vector<int64_t>& dims);
 
 // Doubles a tensor<4xf32>. With `donate`, the result may take the argument's memory.
 std::string DoublingProgram(bool donate = false);
-inline const host::Array kOneToFour = host::Array::Of<float>({1, 2, 3, 4});
-inline const host::Array kDoubled = host::Array::Of<float>({2, 4, 6, 8});
+inline host::Array OneToFour() { return host::Array::Of<float>({1, 2, 3, 4}); }
+inline host::Array Doubled() { return host::Array::Of<float>({2, 4, 6, 8}); }
 
 // Starts a program of one argument and one result, and does not wait for it.
 host::Buffer Start(const host::Client& client, const host::Executable& executable,

@@ -10,7 +10,7 @@ void RefusesBadPrograms(const host::Client& client) {
   ExpectRefusal("a program with a type error", [&] {
     client.Compile("func.func @main(%x: tensor<f32>) -> tensor<i32> { return %x : tensor<f32> }");
   });
-  ExpectArray(client.Compile(DoublingProgram()).Run({client.Upload(kOneToFour)})[0], kDoubled);
+  ExpectArray(client.Compile(DoublingProgram()).Run({client.Upload(OneToFour())})[0], Doubled());
 }
 
 void RefusesAnUnknownFormat(const host::Client& client) {
@@ -33,15 +33,15 @@ void RefusesAnUnknownDevice(const host::Client& client) {
 
 void RefusesWrongArguments(const host::Client& client) {
   const host::Executable executable = client.Compile(DoublingProgram());
-  const host::Buffer x = client.Upload(kOneToFour);
+  const host::Buffer x = client.Upload(OneToFour());
   ExpectRefusal("two arguments for one parameter", [&] { executable.Run({x, x}); });
   ExpectRefusal("an argument that is too small",
                 [&] { executable.Run({client.Upload(Pattern({3}))}); });
-  ExpectArray(executable.Run({x})[0], kDoubled);
+  ExpectArray(executable.Run({x})[0], Doubled());
 }
 
 void RefusesASmallDestination(const host::Client& client) {
-  const host::Buffer x = client.Upload(kOneToFour);
+  const host::Buffer x = client.Upload(OneToFour());
   float room[4];
   ExpectRefusal("8 bytes of room for an array of 16", [&] {
     const auto args = TENON_PJRT_CALL(client.api(), PJRT_Buffer_ToHostBuffer, .src = x.get(),

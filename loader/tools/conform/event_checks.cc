@@ -30,7 +30,7 @@ void ExpectCalls(int count) {
 
 PJRT_Event* StartDoubling(const host::Client& client) {
   PJRT_Event* done = nullptr;
-  Start(client, client.Compile(DoublingProgram()), client.Upload(kOneToFour), &done);
+  Start(client, client.Compile(DoublingProgram()), client.Upload(OneToFour()), &done);
   Expect(done != nullptr, "an execution gave no event");
   return done;
 }
@@ -54,7 +54,7 @@ void CallsBackOnce(const host::Client& client) {
 
 void CallsBackAfterDestruction(const host::Client& client) {
   const host::Buffer result =
-      Start(client, client.Compile(DoublingProgram()), client.Upload(kOneToFour));
+      Start(client, client.Compile(DoublingProgram()), client.Upload(OneToFour()));
   PJRT_Event* ready =
       TENON_PJRT_CALL(client.api(), PJRT_Buffer_ReadyEvent, .buffer = result.get()).event;
   Listen(client.api(), ready);

@@ -12,7 +12,7 @@ bool IsDeleted(const host::Client& client, const host::Buffer& buffer) {
 
 void DeletesABuffer(const host::Client& client) {
   const host::Executable executable = client.Compile(DoublingProgram());
-  const host::Buffer x = client.Upload(kOneToFour);
+  const host::Buffer x = client.Upload(OneToFour());
   Expect(!IsDeleted(client, x), "a new buffer is deleted");
   TENON_PJRT_CALL(client.api(), PJRT_Buffer_Delete, .buffer = x.get());
   Expect(IsDeleted(client, x), "a buffer is not deleted after PJRT_Buffer_Delete");
@@ -22,21 +22,21 @@ void DeletesABuffer(const host::Client& client) {
 
 void KeepsAResult(const host::Client& client) {
   const host::Buffer result =
-      Start(client, client.Compile(DoublingProgram()), client.Upload(kOneToFour));
+      Start(client, client.Compile(DoublingProgram()), client.Upload(OneToFour()));
   const host::Buffer in_its_place = client.Upload(Pattern({4}));
-  ExpectArray(result, kDoubled);
+  ExpectArray(result, Doubled());
 }
 
 void KeepsAnArgument(const host::Client& client) {
-  const host::Buffer x = client.Upload(kOneToFour);
+  const host::Buffer x = client.Upload(OneToFour());
   client.Compile(DoublingProgram()).Run({x});
-  ExpectArray(x, kOneToFour);
+  ExpectArray(x, OneToFour());
 }
 
 void Donates(const host::Client& client) {
-  const host::Buffer x = client.Upload(kOneToFour);
-  ExpectArray(client.Compile(DoublingProgram(/*donate=*/true)).Run({x})[0], kDoubled);
-  if (!IsDeleted(client, x)) ExpectArray(x, kOneToFour);
+  const host::Buffer x = client.Upload(OneToFour());
+  ExpectArray(client.Compile(DoublingProgram(/*donate=*/true)).Run({x})[0], Doubled());
+  if (!IsDeleted(client, x)) ExpectArray(x, OneToFour());
 }
 
 void RestoresAnExecutable(const host::Client& client) {
@@ -56,7 +56,7 @@ void RestoresAnExecutable(const host::Client& client) {
                            .serialized_executable_size = bytes.size());
   });
   const host::Executable executable(client, restored.loaded_executable);
-  ExpectArray(executable.Run({client.Upload(kOneToFour)})[0], kDoubled);
+  ExpectArray(executable.Run({client.Upload(OneToFour())})[0], Doubled());
 }
 
 void ServesThreads(const host::Client& client) {
@@ -65,7 +65,7 @@ void ServesThreads(const host::Client& client) {
   for (std::future<void>& thread : threads) {
     thread = std::async(std::launch::async, [&] {
       for (int i = 0; i < 50; ++i)
-        ExpectArray(executable.Run({client.Upload(kOneToFour)})[0], kDoubled);
+        ExpectArray(executable.Run({client.Upload(OneToFour())})[0], Doubled());
     });
   }
   for (std::future<void>& thread : threads) thread.get();

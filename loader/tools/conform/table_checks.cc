@@ -30,7 +30,7 @@ void ListsExtensions(const host::Client& client) {
 
 void RefusesShortStructs(const host::Client& client) {
   const PJRT_Api* api = client.api();
-  const host::Buffer buffer = client.Upload(kOneToFour);
+  const host::Buffer buffer = client.Upload(OneToFour());
   const auto expect_refusal = [&](const std::string& name, auto* function, auto args) {
     args.struct_size = sizeof args.struct_size;
     ExpectRefusal("a struct of 8 bytes for " + name,
