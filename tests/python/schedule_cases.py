@@ -109,6 +109,11 @@ CASES = {
     "product_transposed": (lambda a, b: (a.T @ b.T).T, values(45, 67), values(35, 45)),
     "product_deep": (lambda a, b: a @ b, values(18, 2500), values(2500, 20)),
     "product_skinny": (lambda a, v: (a @ v, a[:, 0] @ a), values(301, 260), values(260)),
+    "product_of_few_columns": (
+        lambda a, b: (a @ b + 1, b[:, :2].T @ (2 * a.T)),
+        values(131, 2107),
+        values(2107, 3),
+    ),
     "product_batched": (lambda a, b: a @ b, values(37, 9, 16), values(37, 16, 17)),
     "product_bf16": (
         jnp.matmul,

@@ -187,6 +187,9 @@ Scalar SimplifyBinary(Opcode opcode, ScalarType type, Scalar x, Scalar y) {
                              : SimplifyIntegerByConstant(opcode, x, y);
   }
   if (x == y && (opcode == kAnd || opcode == kOr)) return x;
+  if (x == y && !IsFloat(x.type()) && (opcode == kEq || opcode == kNe)) {
+    return x.graph().Bool(opcode == kEq);
+  }
   return {};
 }
 

@@ -29,6 +29,17 @@ Scalar DivideAsFloats(Scalar x) {
   return x->opcode <= Opcode::kDivU ? quotient : dividend - quotient * divisor;
 }
 
+// Whether `x` is 0 <= index && index < size, for a constant size.
+bool IsBoundsTest(Scalar x) {
+  if (x->opcode != Opcode::kAnd) return false;
+  const Scalar low = x->operands[0];
+  const Scalar high = x->operands[1];
+  if (low->opcode != Opcode::kLt || high->opcode != Opcode::kLt) return false;
+  const Scalar index = high->operands[0];
+  return IsIndex(index) && low->operands[1] == index && low->operands[0] == x.graph().Index(-1) &&
+         IsConstant(high->operands[1]) && high->operands[1]->immediate >= 0;
+}
+
 int BuildScalarRoutine(const KernelContext& context, const Routine& routine) {
   return context.library.Routine(routine.name, [&] {
     KernelBuilder builder(context);
@@ -113,7 +124,8 @@ Value KernelBuilder::EmitNew(Scalar x) {
     case Opcode::kSum: return EmitSum(x);
     default: break;
   }
-  if (IsIndex(x) || IsIndex(x->operands[0])) return EmitOnIndices(x);
+  if (IsIndex(x) || IsIndex(x->operands[0])) return EmitOnIndices(x->opcode, x);
+  if (IsBoundsTest(x)) return EmitOnIndices(Opcode::kLtU, x->operands[1]);
   Values operands;
   for (Scalar operand : x->operands) operands.push_back(Emit(operand));
   const bool is_vector = TypeOf(operands[0]).lanes > 1 || TypeOf(operands.back()).lanes > 1;
@@ -143,9 +155,9 @@ Value KernelBuilder::EmitSum(Scalar sum) {
   return *total;
 }
 
-Value KernelBuilder::EmitOnIndices(Scalar x) {
+// With the operands and the type of `x`.
+Value KernelBuilder::EmitOnIndices(Opcode opcode, Scalar x) {
   Scalars operands = x->operands;
-  Opcode opcode = x->opcode;
   if (opcode == Opcode::kFloorDiv || opcode == Opcode::kFloorMod) {
     operands.push_back(scalars().Index(x->immediate));
     opcode = opcode == Opcode::kFloorDiv ? Opcode::kDivU : Opcode::kRemU;

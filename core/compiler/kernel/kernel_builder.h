@@ -148,7 +148,7 @@ class KernelBuilder {
   Value ShuffleValues(Value a, Value b, std::vector<int> selection);
   Value EmitNew(Scalar x);
   Value EmitSum(Scalar sum);
-  Value EmitOnIndices(Scalar x);
+  Value EmitOnIndices(Opcode opcode, Scalar x);
   Value EmitNative(Scalar x);
   Value EmitCallIf(Scalar x);
 

@@ -45,7 +45,9 @@ int64_t PieceLength(int64_t extent, int64_t pieces) {
   for (int64_t count = pieces; 2 * count > pieces && count > 1 && pieces - count < 1024; --count) {
     if (extent % count == 0) return extent / count;
   }
-  return CeilDiv(extent, pieces);
+  // Long pieces begin on a cache line, and hold whole vectors.
+  const int64_t length = CeilDiv(extent, pieces);
+  return length >= 4096 ? RoundUp(length, 64) : length;
 }
 
 class Splitter {

@@ -52,10 +52,49 @@ double OrientationCost(const Stage& stage, const MatrixAxes& axes, int b, int la
                                                 m * (stores_rows ? 1 : kTransposing));
 }
 
+// The same for a dot tile, whose lanes lie along the summed axes.
+double DotCost(const Stage& stage, const MatrixAxes& axes, int b, int lanes) {
+  constexpr double kJoiningLanes = 12;
+  const Scalars& factors = stage.folds[0].elements;
+  const AxisList summed = AxisRange(stage.parallel.size(), stage.rank());
+  const double m = ProductOf(stage.parallel, axes.of_factor[1 - b]);
+  const double n = ProductOf(stage.parallel, axes.of_factor[b]);
+  const double vectors = CeilDiv(Product(stage.serial), lanes);
+  return m * n * (vectors + kJoiningLanes) +
+         vectors * (m * PackingCost(stage, factors[1 - b], summed, lanes) +
+                    n * PackingCost(stage, factors[b], summed, lanes));
+}
+
+// Which factor supplies the columns, and the tile that then costs least.
+std::pair<int, RegisterTile> ChooseOrientation(const Stage& stage, const MatrixAxes& axes,
+                                               const Target& target, ScalarType type) {
+  const int lanes = target.vector_bytes / ByteSize(type);
+  std::pair<int, RegisterTile> best;
+  double least = INFINITY;
+  const auto consider = [&](int b, const RegisterTile& tile, double cost) {
+    if (cost < least) best = {b, tile};
+    least = std::min(least, cost);
+  };
+  for (int b : {1, 0}) {
+    const int64_t m = ProductOf(stage.parallel, axes.of_factor[1 - b]);
+    const int64_t n = ProductOf(stage.parallel, axes.of_factor[b]);
+    consider(b, ChooseRegisterTile(target, type, m, n), OrientationCost(stage, axes, b, lanes));
+    if (const auto tile = ChooseDotTile(target, type, m, n)) {
+      consider(b, *tile, DotCost(stage, axes, b, lanes));
+    }
+  }
+  return best;
+}
+
 // Rows an odd number of cache lines apart spread over all the sets of a cache.
 int64_t PaddedStride(int64_t elements, ScalarType type) {
   const int64_t line = 64 / ByteSize(type);
   return elements <= 2 * line ? elements : (CeilDiv(elements, line) | 1) * line;
+}
+
+Matrix Transposed(Matrix matrix) {
+  std::swap(matrix.row_stride, matrix.column_stride);
+  return matrix;
 }
 
 class ProductEmitter {
@@ -69,14 +108,13 @@ class ProductEmitter {
         tiling_{stage.extents(), Dims(stage.rank(), 1)},
         box_(WholeBox(scalars_, stage.extents())) {
     const Target& target = builder.context().target;
-    const int lanes = target.vector_bytes / ByteSize(type_);
-    const int b = OrientationCost(stage, axes, 1, lanes) <= OrientationCost(stage, axes, 0, lanes);
+    const auto [b, tile] = ChooseOrientation(stage, axes, target, type_);
     a_ = stage.folds[0].elements[1 - b];
     b_ = stage.folds[0].elements[b];
     m_ = axes.of_factor[1 - b];
     n_ = axes.of_factor[b];
     parallel_ = Concatenate(Concatenate(axes.batch, m_), n_);
-    tile_ = ChooseRegisterTile(target, type_, Whole(m_), Whole(n_));
+    tile_ = tile;
     tile_.has_pairs = has_pairs;
     ChooseBlocks(target);
   }
@@ -88,8 +126,8 @@ class ProductEmitter {
       tiling_.Place(parallel_, piece, box_);
       builder_.For(scalars_.Index(tiling_.Count(k_)), [&](Scalar block) {
         tiling_.Place(k_, block, box_);
-        const Matrix a = PrepareA();
-        const Matrix b = PrepareB();
+        const Matrix a = has_dot_tile() ? AlongDepth(a_, m_) : PrepareA();
+        const Matrix b = has_dot_tile() ? Transposed(AlongDepth(b_, n_)) : PrepareB();
         MultiplyBlock({a, b, c, Count(m_), Count(k_), Lt(0, block)});
       });
       StoreBlock(c);
@@ -97,6 +135,7 @@ class ProductEmitter {
   }
 
  private:
+  bool has_dot_tile() const { return tile_.depth > 1; }
   int64_t Whole(const AxisList& axes) const { return ProductOf(tiling_.extents, axes); }
   int64_t Size(const AxisList& axes) const { return ProductOf(tiling_.tile, axes); }
 
@@ -120,12 +159,12 @@ class ProductEmitter {
   // A block of B stays in the second-level cache, and a tile's rows of A in the first. Blocks then
   // shrink until there are enough tasks, but not so far that packing dominates.
   void ChooseBlocks(const Target& target) {
-    constexpr int64_t kDepthBytes = 1280;
     constexpr int64_t kEnoughTasks = 16;
     constexpr int64_t kLeastSide = 64;
     constexpr int64_t kLeastTaskMultiplies = 3 * kWorkPerTask;
-    FitBlock(k_, kDepthBytes / ByteSize(type_), Whole(k_) > 64 ? 16 : 1);
-    int64_t rows = 288;
+    const int64_t depth_bytes = has_dot_tile() ? 8192 : 1280;
+    FitBlock(k_, depth_bytes / ByteSize(type_), Whole(k_) > 64 ? 16 : 1);
+    int64_t rows = has_dot_tile() ? 64 : 288;
     int64_t columns = std::clamp<int64_t>(target.l2_cache_bytes >> 12, 128, 256);
     while (true) {
       FitBlock(m_, rows, tile_.rows);
@@ -216,9 +255,13 @@ class ProductEmitter {
     const int lanes = builder_.context().target.vector_bytes / ByteSize(type_);
     if (PackingCost(stage_, a_, k_, lanes) <= PackingCost(stage_, a_, m_, lanes))
       return Pack(a_, m_, k_, Size(k_));
-    Matrix transposed = Pack(a_, k_, m_, Size(m_));
-    std::swap(transposed.row_stride, transposed.column_stride);
-    return transposed;
+    return Transposed(Pack(a_, k_, m_, Size(m_)));
+  }
+
+  // The block of `factor` with consecutive elements along the summed axes.
+  Matrix AlongDepth(Scalar factor, const AxisList& rows) {
+    const std::optional<Matrix> in_place = InPlace(factor, rows, k_);
+    return in_place && in_place->column_stride == 1 ? *in_place : Pack(factor, rows, k_, Size(k_));
   }
 
   Matrix PrepareB() {

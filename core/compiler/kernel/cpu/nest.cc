@@ -35,8 +35,10 @@ class NestEmitter {
         serial_(AxisRange(stage_.parallel.size(), stage_.rank())) {
     if (schedule.vector_axis >= 0) segments_ = Segments(nest, schedule.vector_axis);
     const bool has_bit_per_axis = AxisBit(stage_.rank()) != AxisBit(stage_.rank() + 1);
-    if (schedule.vector_axis >= 0 && has_bit_per_axis &&
-        !builder.context().target.has_masked_memory) {
+    // A fold would work out its masks at every step.
+    const bool masks_are_slow =
+        !builder.context().target.has_masked_memory || !stage_.folds.empty();
+    if (schedule.vector_axis >= 0 && has_bit_per_axis && masks_are_slow) {
       edge_tests_ = EdgeTests(stage_, schedule.vector_axis);
     }
   }

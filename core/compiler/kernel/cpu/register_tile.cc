@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/compiler/kernel/cpu/pair_products.h"
+#include "core/compiler/kernel/point.h"
 
 namespace tenon {
 namespace {
@@ -18,48 +19,98 @@ int FittingCount(int64_t extent, int most) {
   return best;
 }
 
-Kernel BuildTileProduct(const KernelContext& context, const RegisterTile& tile) {
-  constexpr ScalarType kIndex = ScalarType::kIndex;
-  KernelBuilder builder(context);
-  const TensorId a = builder.PointerParameter();
-  const TensorId b = builder.PointerParameter();
-  const TensorId c = builder.PointerParameter();
-  const Scalar a_row_stride = builder.Parameter(kIndex);
-  const Scalar a_column_stride = builder.Parameter(kIndex);
-  const Scalar b_row_stride = builder.Parameter(kIndex);
-  const Scalar c_row_stride = builder.Parameter(kIndex);
-  const Scalar rows = builder.Parameter(kIndex);
-  const Scalar depth = builder.Parameter(kIndex);
-  const Scalar accumulate = builder.Parameter(ScalarType::kBool);
+// The routine that multiplies one tile. EmitTileProduct passes the parameters in this order.
+class TileRoutine {
+ public:
+  TileRoutine(const KernelContext& context, const RegisterTile& tile)
+      : builder_(context), tile_(tile) {}
+
+  Kernel Build() && {
+    if (tile_.depth == 1) {
+      SumOuterProducts();
+    } else {
+      SumDotProducts();
+    }
+    return std::move(builder_).Finish();
+  }
+
+ private:
+  Scalar Zero() const { return builder_.scalars().Index(0); }
+  Scalar RowOfA(int i) const { return i == 0 ? Zero() : Min(rows_ - 1, i) * a_row_stride_; }
+
+  Variables NewSums(int count, int lanes) {
+    return NewVariables(builder_, State(count, builder_.scalars().Bits(tile_.type, 0)), lanes);
+  }
+
+  void AddProduct(KernelBuilder::Variable variable, Scalar x, Scalar y) {
+    const Scalar sum = builder_.Get(variable);
+    builder_.Set(variable, tile_.has_pairs ? sum + PairProducts(x, y) : MulAdd(x, y, sum));
+  }
+
+  void StoreSum(Scalar position, Scalar sum) {
+    const Scalar before = builder_.LoadNow(Load(tile_.type, c_, {position}, accumulate_));
+    builder_.Store(c_, position, sum + before);
+  }
 
   // A row of the tile is one wide vector, which the back end cuts into registers.
-  const Scalar lane = builder.Lane(tile.columns);
-  std::vector<KernelBuilder::Variable> sums(tile.rows);
-  for (auto& sum : sums)
-    sum = builder.NewVariable(context.scalars.Bits(tile.type, 0), tile.columns);
-  const auto a_offset = builder.NewVariable(context.scalars.Index(0));
-  const auto b_offset = builder.NewVariable(context.scalars.Index(0));
-  builder.For(depth, [&](Scalar) {
-    const Scalar a_column = builder.Get(a_offset);
-    const Scalar b_start = builder.Get(b_offset);
-    const Scalar b_row = builder.LoadNow(tile.type, b, b_start + lane);
-    for (int i = 0; i < tile.rows; ++i) {
-      const Scalar row_start = i == 0 ? context.scalars.Index(0) : Min(rows - 1, i) * a_row_stride;
-      const Scalar factor = builder.LoadNow(tile.type, a, row_start + a_column);
-      const Scalar sum = builder.Get(sums[i]);
-      builder.Set(sums[i],
-                  tile.has_pairs ? sum + PairProducts(factor, b_row) : MulAdd(factor, b_row, sum));
-    }
-    builder.Set(a_offset, a_column + a_column_stride);
-    builder.Set(b_offset, b_start + b_row_stride);
-  });
-  for (int i = 0; i < tile.rows; ++i) {
-    const Scalar position = c_row_stride * i + lane;
-    const Scalar before = builder.LoadNow(Load(tile.type, c, {position}, accumulate));
-    builder.Store(c, position, builder.Get(sums[i]) + before);
+  void SumOuterProducts() {
+    const Scalar lane = builder_.Lane(tile_.columns);
+    const Variables sums = NewSums(tile_.rows, tile_.columns);
+    const auto a_offset = builder_.NewVariable(Zero());
+    const auto b_offset = builder_.NewVariable(Zero());
+    builder_.For(depth_, [&](Scalar) {
+      const Scalar a_column = builder_.Get(a_offset);
+      const Scalar b_start = builder_.Get(b_offset);
+      const Scalar b_row = builder_.LoadNow(tile_.type, b_, b_start + lane);
+      for (int i = 0; i < tile_.rows; ++i) {
+        AddProduct(sums[i], builder_.LoadNow(tile_.type, a_, RowOfA(i) + a_column), b_row);
+      }
+      builder_.Set(a_offset, a_column + a_column_stride_);
+      builder_.Set(b_offset, b_start + b_stride_);
+    });
+    for (int i = 0; i < tile_.rows; ++i) StoreSum(c_row_stride_ * i + lane, builder_.Get(sums[i]));
   }
-  return std::move(builder).Finish();
-}
+
+  // Each element of the tile has a vector of partial sums.
+  void SumDotProducts() {
+    const Variables sums = NewSums(tile_.rows * tile_.columns, tile_.depth);
+    const auto step = [&](Scalar vector, bool is_whole) {
+      const Scalar k = vector * tile_.depth + builder_.Lane(tile_.depth);
+      const Scalar guard = is_whole ? builder_.scalars().Bool(true) : Lt(k, depth_);
+      const auto load = [&](TensorId tensor, Scalar start) {
+        return builder_.LoadNow(Load(tile_.type, tensor, {start + k}, guard));
+      };
+      Scalars rows;
+      for (int i = 0; i < tile_.rows; ++i) rows.push_back(load(a_, RowOfA(i)));
+      for (int j = 0; j < tile_.columns; ++j) {
+        const Scalar column = load(b_, b_stride_ * j);
+        for (int i = 0; i < tile_.rows; ++i) {
+          AddProduct(sums[i * tile_.columns + j], rows[i], column);
+        }
+      }
+    };
+    const Scalar vectors = FloorDiv(depth_, tile_.depth);
+    builder_.For(vectors, [&](Scalar vector) { step(vector, true); });
+    builder_.If(Lt(vectors * tile_.depth, depth_), [&] { step(vectors, false); });
+    for (int n = 0; n < std::ssize(sums); ++n) {
+      StoreSum(c_row_stride_ * (n / tile_.columns) + n % tile_.columns,
+               JoinLanes(builder_, Opcode::kAdd, builder_.Get(sums[n]), tile_.depth));
+    }
+  }
+
+  KernelBuilder builder_;
+  RegisterTile tile_;
+  TensorId a_ = builder_.PointerParameter();
+  TensorId b_ = builder_.PointerParameter();
+  TensorId c_ = builder_.PointerParameter();
+  Scalar a_row_stride_ = builder_.Parameter(ScalarType::kIndex);
+  Scalar a_column_stride_ = builder_.Parameter(ScalarType::kIndex);
+  Scalar b_stride_ = builder_.Parameter(ScalarType::kIndex);  // The one that is not 1.
+  Scalar c_row_stride_ = builder_.Parameter(ScalarType::kIndex);
+  Scalar rows_ = builder_.Parameter(ScalarType::kIndex);
+  Scalar depth_ = builder_.Parameter(ScalarType::kIndex);
+  Scalar accumulate_ = builder_.Parameter(ScalarType::kBool);
+};
 
 }  // namespace
 
@@ -75,18 +126,29 @@ RegisterTile ChooseRegisterTile(const Target& target, ScalarType type, int64_t r
   return {type, FittingCount(rows, most_rows), vectors * lanes};
 }
 
+std::optional<RegisterTile> ChooseDotTile(const Target& target, ScalarType type, int64_t rows,
+                                          int64_t columns) {
+  constexpr int kMostRows = 4;  // Each is a stream from memory.
+  const int lanes = target.vector_bytes / ByteSize(type);
+  if (2 * columns > lanes || 4 * columns > target.vector_registers) return std::nullopt;
+  const int width = static_cast<int>(columns);
+  const int most_rows = std::min(kMostRows, (target.vector_registers - 1) / (width + 1));
+  return RegisterTile{type, FittingCount(rows, most_rows), width, lanes};
+}
+
 void EmitTileProduct(KernelBuilder& builder, const RegisterTile& tile, const TileProduct& product,
                      Scalar row, Scalar column) {
   const KernelContext& context = builder.context();
+  const std::string name = absl::StrCat("tile_", tile.has_pairs ? "pairs" : Name(tile.type), "_",
+                                        tile.rows, "x", tile.columns, "x", tile.depth);
   const int routine =
-      context.library.Routine(absl::StrCat("tile_", tile.has_pairs ? "pairs" : Name(tile.type), "_",
-                                           tile.rows, "x", tile.columns),
-                              [&] { return BuildTileProduct(context, tile); });
+      context.library.Routine(name, [&] { return TileRoutine(context, tile).Build(); });
   const auto& [a, b, c, rows, depth, accumulate] = product;
   Values arguments = {builder.AddressOf(tile.type, a.tensor, a.At(row, 0)),
                       builder.AddressOf(tile.type, b.tensor, b.At(0, column)),
                       builder.AddressOf(tile.type, c.tensor, c.At(row, column))};
-  for (int64_t stride : {a.row_stride, a.column_stride, b.row_stride, c.row_stride}) {
+  const int64_t b_stride = tile.depth == 1 ? b.row_stride : b.column_stride;
+  for (int64_t stride : {a.row_stride, a.column_stride, b_stride, c.row_stride}) {
     arguments.push_back(builder.Emit(context.scalars.Index(stride)));
   }
   for (Scalar x : {rows - row, depth, accumulate}) arguments.push_back(builder.Emit(x));

@@ -9,12 +9,18 @@ struct RegisterTile {
   ScalarType type;
   int rows = 0;
   int columns = 0;
+  int depth = 1;           // Above 1, the vectors lie along the summed axis, with so many lanes.
   bool has_pairs = false;  // See pair_products.h.
 };
 
 // The tile for a product with so many rows and columns.
 RegisterTile ChooseRegisterTile(const Target& target, ScalarType type, int64_t rows,
                                 int64_t columns);
+
+// The same with vectors along the summed axis, if the columns are too few to fill one. It has all
+// the columns.
+std::optional<RegisterTile> ChooseDotTile(const Target& target, ScalarType type, int64_t rows,
+                                          int64_t columns);
 
 // Element (i, j) is at `position + i * row_stride + j * column_stride`.
 struct Matrix {
@@ -31,7 +37,7 @@ struct Matrix {
 // Sets one tile of `c`, at (row, column), to a * b, or adds that to it if `accumulate`. Rows of `a`
 // from `rows` on are not read, and their results are arbitrary. `b` and `c` have whole tiles, with
 // consecutive columns. Sizes and strides are passed at run time, so one routine serves all
-// products.
+// products. A dot tile needs `a` and `b` to be consecutive along the summed axis instead.
 struct TileProduct {
   Matrix a;
   Matrix b;
