@@ -1,4 +1,5 @@
-install_headers(
+# Not install_headers, whose folder meson-python cannot place in a wheel.
+install_data(
   'buffer.h',
   'callback.h',
   'client.h',
@@ -19,8 +20,9 @@ install_headers(
   'transfer.h',
   'xla_ffi.h',
   install_dir: include_dir / 'abi',
+  install_tag: 'devel',
 )
-install_headers(
+install_data(
   'extensions/custom_call.h',
   'extensions/ffi.h',
   'extensions/layouts.h',
@@ -29,4 +31,5 @@ install_headers(
   'extensions/shardings.h',
   'extensions/stream.h',
   install_dir: include_dir / 'abi' / 'extensions',
+  install_tag: 'devel',
 )

@@ -55,6 +55,7 @@ std::string ReadText(const fs::path& path) {
 // The parser's message, less its own error number and position.
 std::string Cause(const Json::exception& exception) {
   const std::string message = exception.what();
+  if (message.find("empty input") != std::string::npos) return "unexpected end of input";
   const size_t dash = message.find(" - ");
   std::string cause = message.substr(dash != std::string::npos ? dash + 3 : message.find("] ") + 2);
   if (cause.starts_with("unexpected '}'; expected string") ||

@@ -13,7 +13,11 @@ loader_library = shared_library(
 )
 loader = declare_dependency(link_with: loader_library, include_directories: root_include)
 
-install_headers('array.h', 'call.h', 'host.h', 'loader.h', 'options.h', install_dir: include_dir / 'loader')
+install_data(
+  ['array.h', 'call.h', 'host.h', 'loader.h', 'options.h'],
+  install_dir: include_dir / 'loader',
+  install_tag: 'devel',
+)
 
 # The way from an installed file to the prefix, wherever the installation is moved.
 up_from = {}
