@@ -130,6 +130,10 @@ CASES = {
     "depthwise": (with_gradient(convolve), values(2, 9, 10, 20), values(3, 3, 1, 20)),
     "pool": (with_gradient(pool), values(2, 15, 18, 19)),
     "sort": (jnp.argsort, values(5003)),
+    "sort_keys_of_each_range": (
+        lambda x: [jnp.argsort(x * step + 1000) for step in (0, 1, 99, 77_777, 500_000_000)],
+        values(301, dtype=np.int32),
+    ),
     "sort_rows": (
         lambda x: (jnp.argsort(x, 0), jnp.argsort(x, 1, descending=True)),
         values(7, 131),

@@ -185,6 +185,8 @@ class MemoryAccess {
   }
 
   llvm::Value* Gather(llvm::Value* pointer, llvm::Value* positions, llvm::Value* guard) {
+    if (guard == nullptr && llvm::isa<llvm::Constant>(positions))
+      return LoadEach(pointer, positions);
     return FromMemory(ir_.CreateMaskedGather(type_, Addresses(pointer, positions), alignment_,
                                              Mask(guard), Zero()));
   }
@@ -206,6 +208,20 @@ class MemoryAccess {
   }
 
  private:
+  // At known offsets, plain loads are as fast as a gather instruction, and on some CPUs much
+  // faster.
+  llvm::Value* LoadEach(llvm::Value* pointer, llvm::Value* positions) {
+    llvm::Type* element = type_->getScalarType();
+    llvm::Value* vector = Zero();
+    for (int lane = 0; lane < lanes_; ++lane) {
+      llvm::Value* address =
+          ir_.CreateGEP(element, pointer, ir_.CreateExtractElement(positions, lane));
+      vector = ir_.CreateInsertElement(vector, ir_.CreateAlignedLoad(element, address, alignment_),
+                                       lane);
+    }
+    return FromMemory(vector);
+  }
+
   // Where masks are slow: most vectors are wanted whole, or not at all.
   llvm::Value* LoadAllOrSome(llvm::Value* pointer, llvm::Value* guard) {
     llvm::Value* mask = Mask(guard);

@@ -165,6 +165,10 @@ bool WaitsOnItself(const Stage& stage) {
   return deepest >= kLeastDepth && Cost(nodes) >= kLeastCost;
 }
 
+// The least of a row that a task updates. Unless rows are whole cache lines, neighbouring tasks
+// write to the same line, which only a long strip repays.
+int64_t UpdatedStrip(int64_t row) { return row % 16 == 0 ? 32 : 256; }
+
 // With its cost for one point.
 std::pair<Schedule, double> BestVectorAxis(const Stage& stage, const CostModel& model) {
   const Dims extents = stage.extents();
@@ -250,7 +254,7 @@ Dims ChooseTaskTile(const Stage& stage, const Schedule& schedule) {
     const bool has_other_tasks = Product(stage.parallel) >= 8 * stage.parallel[axis];
     units[axis] = schedule.lanes * (has_other_tasks ? 256 : 32);
   } else if (axis >= 0 && axis < std::ssize(units)) {
-    units[axis] = schedule.sweeps ? 32 : schedule.lanes;
+    units[axis] = schedule.sweeps ? UpdatedStrip(stage.parallel[axis]) : schedule.lanes;
   }
   int64_t room = kWorkPerTask / WorkPerPoint(stage) / Product(stage.serial);
   for (size_t i = 0; i < units.size(); ++i) room /= std::min(units[i], tile[i]);

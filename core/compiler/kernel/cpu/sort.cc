@@ -95,8 +95,30 @@ void ForBatches(KernelBuilder& builder, Scalar count,
 
 int RadixPasses(const KeySort& sort) { return BitWidth(sort.keys.type) / kDigitBits; }
 
-// The half in which positions start, so that they end in the first.
+// The half in which positions start, so that a pass for every digit leaves them in the first.
 Scalar FirstPositions(const KeySort& sort) { return sort.length * (RadixPasses(sort) % 2); }
+
+// The keys are sorted by their distance from `least`, which has no more than so many digits.
+struct KeyRange {
+  Scalar least;
+  Scalar digits;
+};
+
+KeyRange RangeOfKeys(KernelBuilder& builder, const KeySort& sort, Scalar count) {
+  ScalarGraph& scalars = builder.scalars();
+  const Scalar zero = scalars.Bits(sort.keys.type, 0);
+  if (RadixPasses(sort) <= 2) return {zero, scalars.Index(RadixPasses(sort))};
+  const auto least = builder.NewVariable(Not(zero));
+  const auto greatest = builder.NewVariable(zero);
+  builder.For(count, [&](Scalar i) {
+    const Scalar key = sort.keys[i];
+    builder.Set(least, MinU(builder.Get(least), key));
+    builder.Set(greatest, MaxU(builder.Get(greatest), key));
+  });
+  const Scalar origin = builder.Get(least);
+  const Scalar unused_bits = AsIndex(LeadingZeros(builder.Get(greatest) - origin));
+  return {origin, RadixPasses(sort) - FloorDiv(unused_bits, kDigitBits)};
+}
 
 // Sorts the first `count` keys, least significant digit first. The keys change halves with each
 // pass, and so do the positions.
@@ -104,9 +126,10 @@ void SortByDigits(KernelBuilder& builder, const KeySort& sort, Scalar count) {
   ScalarGraph& scalars = builder.scalars();
   const int passes = RadixPasses(sort);
   const auto half = [&](Scalar pass) { return FloorMod(pass, 2) * sort.length; };
-  builder.For(scalars.Index(passes), [&](Scalar pass) {
+  const KeyRange range = RangeOfKeys(builder, sort, count);
+  builder.For(range.digits, [&](Scalar pass) {
     const auto digit_of = [&](Scalar key) {
-      const Scalar shifted = ShrU(key, Convert(pass * kDigitBits, key.type()));
+      const Scalar shifted = ShrU(key - range.least, Convert(pass * kDigitBits, key.type()));
       return AsIndex(ConvertU(shifted, ScalarType::kI64) & (kDigits - 1));
     };
     const Scalar zero = scalars.Bits(sort.counts.type, 0);
@@ -135,6 +158,9 @@ void SortByDigits(KernelBuilder& builder, const KeySort& sort, Scalar count) {
         sort.order.Set(half(pass + passes + 1) + AsIndex(places[i]), positions[i]);
       }
     });
+  });
+  builder.If(Eq(FloorMod(passes - range.digits, 2), 1), [&] {
+    builder.For(count, [&](Scalar i) { sort.order.Set(i, sort.order[sort.length + i]); });
   });
 }
 
