@@ -102,6 +102,8 @@ def check(seed, options):
         return True
     setting, fault = found
     print(f"seed {seed} fails with {setting}: {fault}", flush=True)
+    if "restart it" in fault:
+        sys.exit("The GPU's driver runs nothing after a fault, so go on from the next seed.")
     if options.shrink:
         program = programs.shrink(program, lambda p: find_fault(p, [setting], repeats))
         print("shrunk:", find_fault(program, [setting], repeats))

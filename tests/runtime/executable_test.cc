@@ -90,6 +90,21 @@ TEST_P(EveryDevice, DonationReusesMemoryAfterEarlierReaders) {
   }
 }
 
+// On a GPU, every thread of the sum reads `fill`, and one writes the result.
+TEST_P(EveryDevice, AFoldMayReadWhatItsResultReplaces) {
+  constexpr std::string_view kProgram = R"(
+    func.func @main(%x: tensor<100xi32>, %fill: tensor<i32> {tf.aliasing_output = 0 : i32})
+        -> tensor<i32> {
+      %zero = stablehlo.constant dense<0> : tensor<i32>
+      %padded = stablehlo.pad %x, %fill, low = [70], high = [0], interior = [0]
+          : (tensor<100xi32>, tensor<i32>) -> tensor<170xi32>
+      %sum = stablehlo.reduce(%padded init: %zero) applies stablehlo.add across dimensions = [0]
+          : (tensor<170xi32>, tensor<i32>) -> tensor<i32>
+      return %sum : tensor<i32>
+    })";
+  EXPECT_THAT(Execute(kProgram, Ramp(100), I32.Scalar(3)), Yields(I32.Scalar(4950 + 70 * 3)));
+}
+
 TEST_P(EveryDevice, KeepsAnArgumentThatTheHostDoesNotDonate) {
   const host::Executable add = client().Compile(AddProgram(4, /*donate=*/true), device());
   const host::Buffer x = client().Upload(Ramp(4), device());

@@ -21,6 +21,17 @@ std::vector<Scalar> StorePositions(const Stage& stage, TensorId tensor) {
   return positions;
 }
 
+// Whether a fold reads at each step what the stage writes once. Threads may share out the steps.
+bool IsReadThroughout(const Stage& stage, TensorId input, Scalar written) {
+  for (int axis : AxisRange(stage.parallel.size(), stage.rank())) {
+    if (DependsOnAxis(written, axis)) return false;
+  }
+  Stage steps = stage;
+  steps.final_stores.clear();
+  for (Fold& fold : steps.folds) fold.initial.clear();
+  return !stage.folds.empty() && !LoadPositions(steps, input).empty();
+}
+
 }  // namespace
 
 bool StaysInRow(const Graph& graph, const Stage& stage, TensorId tensor) {
@@ -44,7 +55,8 @@ bool MayOverwrite(const Graph& graph, const Group& group, TensorId output, Tenso
       return false;
     }
     const auto is_where_written = [&](Scalar read) {
-      return writes.size() == 1 && read == writes[0] && !stage.ordering;
+      return writes.size() == 1 && read == writes[0] && !stage.ordering &&
+             !IsReadThroughout(stage, input, read);
     };
     is_written |= !writes.empty();
     if (is_written && !std::ranges::all_of(reads, is_where_written)) return false;
