@@ -25,6 +25,16 @@ def test_matches_xla(device, name):
         np.testing.assert_array_equal(got, want, strict=True)
 
 
+@pytest.mark.parametrize("cap", CAPS)
+def test_a_small_window_is_summed_in_order(python, cap):
+    script = """
+import jax, numpy as np
+x = np.tile(np.float32([[1e8, 1, 1], [-1e8, 1, 1]]), (6, 4))
+print(np.unique(jax.lax.reduce_window(x, 0.0, jax.lax.add, (2, 3), (2, 3), "VALID")))
+"""
+    assert python(script, JAX_PLATFORMS="tenon_cpu", TENON_CPU_FEATURES=cap) == "[2.]\n"
+
+
 def test_settings_change_no_result(python):
     def digests(**variables):
         script = Path(schedule_cases.__file__)

@@ -143,7 +143,8 @@ bool MayVectorize(const Stage& stage, int axis) {
   if (stage.is_scan())
     return axis == stage.rank() - 1 &&
            std::ranges::all_of(stage.folds, [](const Fold& fold) { return fold.join.has_value(); });
-  if (!stage.folds.empty()) return CanRegroup(stage);
+  // Two or three lanes gain too little to be worth rounding otherwise than the program is written.
+  if (!stage.folds.empty()) return CanRegroup(stage) && stage.extents()[axis] >= 4;
   return axis == stage.rank() - 1 && Stride(Position(stage.stores[0]), axis).value_or(0) != 0;
 }
 
