@@ -52,7 +52,10 @@ def agree(got: Any, want: Any) -> bool:
         tolerance = TOLERANCES[y.real.dtype.itemsize]
         wide = np.result_type(np.float64, np.complex64 if y.dtype.kind == "c" else np.float32)
         x, y = x.astype(wide), y.astype(wide)
-        if np.linalg.norm(x - y) > tolerance * np.linalg.norm(y):
+        finite = np.isfinite(y)
+        if not np.array_equal(x[~finite], y[~finite], equal_nan=True):
+            return False
+        if not np.linalg.norm(x[finite] - y[finite]) <= tolerance * np.linalg.norm(y[finite]):
             return False
     return True
 

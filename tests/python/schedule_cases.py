@@ -129,6 +129,7 @@ CASES = {
     ),
     "depthwise": (with_gradient(convolve), values(2, 9, 10, 20), values(3, 3, 1, 20)),
     "pool": (with_gradient(pool), values(2, 15, 18, 19)),
+    "fold_of_few_columns": (lambda x, y: (y @ x, x.max(0)), values(203, 4), values(203)),
     "sort": (jnp.argsort, values(5003)),
     "sort_keys_of_each_range": (
         lambda x: [jnp.argsort(x * step + 1000) for step in (0, 1, 99, 77_777, 500_000_000)],

@@ -29,10 +29,12 @@ def test_matches_xla(device, name):
 def test_a_small_window_is_summed_in_order(python, cap):
     script = """
 import jax, numpy as np
-x = np.tile(np.float32([[1e8, 1, 1], [-1e8, 1, 1]]), (6, 4))
-print(np.unique(jax.lax.reduce_window(x, 0.0, jax.lax.add, (2, 3), (2, 3), "VALID")))
+x = np.random.default_rng(0).standard_normal((12, 12), np.float32)
+padded = np.pad(x, (0, 1))
+in_order = sum(padded[i : i + 11 : 2, j : j + 11 : 2] for i in range(3) for j in range(3))
+print(np.array_equal(jax.lax.reduce_window(x, 0.0, jax.lax.add, (3, 3), (2, 2), "SAME"), in_order))
 """
-    assert python(script, JAX_PLATFORMS="tenon_cpu", TENON_CPU_FEATURES=cap) == "[2.]\n"
+    assert python(script, JAX_PLATFORMS="tenon_cpu", TENON_CPU_FEATURES=cap) == "True\n"
 
 
 def test_settings_change_no_result(python):

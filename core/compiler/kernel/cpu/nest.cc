@@ -151,6 +151,7 @@ class NestEmitter {
   }
 
   State RunSerialAxes() {
+    if (schedule_.turns > 1) return FoldInTurns();
     if (std::ranges::count(serial_, schedule_.vector_axis) == 0) return FoldInOrder();
     return stage_.is_scan() ? ScanInLanes() : FoldInLanes();
   }
@@ -180,14 +181,44 @@ class NestEmitter {
     return Get(builder_, variables);
   }
 
+  State Identities() const {
+    State identities;
+    for (const Fold& fold : stage_.folds) {
+      identities.push_back(Identity(builder_.scalars(), *fold.join, fold.initial[0].type()));
+    }
+    return identities;
+  }
+
+  State FoldInTurns() {
+    const int axis = serial_[0];
+    const int turns = schedule_.turns;
+    std::vector<Variables> sets = {NewVariables(builder_, point_.Initial(), lanes_)};
+    while (std::ssize(sets) < turns) sets.push_back(NewVariables(builder_, Identities(), lanes_));
+    const auto step = [&](Scalar round, Operand turn, const Variables& set) {
+      point_[axis] = round * turns + turn;
+      point_.Step(set);
+    };
+    const Scalar rounds = FloorDiv(box_[axis].count, turns);
+    builder_.For(rounds, [&](Scalar round) {
+      for (int turn = 0; turn < turns; ++turn) step(round, turn, sets[turn]);
+    });
+    builder_.For(FloorMod(box_[axis].count, turns),
+                 [&](Scalar turn) { step(rounds, turn, sets[0]); });
+    point_[axis] = builder_.scalars().Index(0);
+    State state = Get(builder_, sets[0]);
+    for (int turn = 1; turn < turns; ++turn) {
+      for (size_t i = 0; i < state.size(); ++i) {
+        state[i] = JoinParts(stage_.folds[i], {state[i]}, {builder_.Get(sets[turn][i])})[0];
+      }
+    }
+    return state;
+  }
+
   // Each lane folds its own share, and the lanes are joined at the end.
   State FoldInLanes() {
     std::map<int, Variables> by_lanes;
     for (int lanes : LaneCounts(segments_[0])) {
-      for (const Fold& fold : stage_.folds) {
-        const Scalar identity = Identity(builder_.scalars(), *fold.join, fold.initial[0].type());
-        by_lanes[lanes].push_back(builder_.NewVariable(identity, lanes));
-      }
+      by_lanes[lanes] = NewVariables(builder_, Identities(), lanes);
     }
     Loops(serial_, [&] { point_.Step(by_lanes[lanes_]); });
     State state = point_.Initial();

@@ -230,6 +230,11 @@ Schedule ChooseSchedule(const Stage& stage, const KernelContext& context) {
   const bool reads_rows = !stage.folds.empty() && FoldsAlongRows(stage);
   best.sweeps =
       is_across && !reads_rows && (stage.folds.empty() || (is_wide && Product(stage.serial) >= 32));
+  // A lone vector of accumulators would wait for itself at every step.
+  if (is_across && extents[best.vector_axis] <= best.lanes && CanRegroup(stage) &&
+      stage.serial.size() == 1 && stage.serial[0] >= 64) {
+    best.turns = vectors;
+  }
   const bool is_in_lanes = !is_across && !stage.is_scan();
   if (!best.sweeps && !stage.folds.empty() && (is_in_lanes || (is_across && !reads_rows)))
     best.lanes *= vectors;

@@ -18,6 +18,8 @@ struct Schedule {
   // The serial loops run outside the parallel vector axis, so memory is read in whole rows; the
   // accumulators are then a row of scratch.
   bool sweeps = false;
+  // Above 1, so many sets of accumulators take the steps of the one serial axis in turn.
+  int turns = 1;
 };
 
 // Writes out a map's short last axis, if the one before it then makes better vectors.
