@@ -176,6 +176,10 @@ TEST_P(EveryDevice, ACallbackMayDestroyItsClient) {
 TEST_P(EveryDevice, TheHostMayExitWithWorkInFlight) {
   if (getenv("MESON_EXE_WRAPPER")) GTEST_SKIP() << "an emulated program cannot start itself again";
   GTEST_FLAG_SET(death_test_style, "threadsafe");
+  // The exit may come between a thread's end and its join. This process has read its own options.
+  if (const char* options = getenv("TSAN_OPTIONS")) {
+    setenv("TSAN_OPTIONS", (std::string(options) + ":report_thread_leaks=0").c_str(), 1);
+  }
   EXPECT_EXIT(ExitWhileCompilingAndRunning(), testing::ExitedWithCode(0), "^$");
 }
 
