@@ -23,13 +23,14 @@ std::vector<Scalar> StorePositions(const Stage& stage, TensorId tensor) {
 
 // Whether a fold reads at each step what the stage writes once. Threads may share out the steps.
 bool IsReadThroughout(const Stage& stage, TensorId input, Scalar written) {
+  if (stage.folds.empty()) return false;
   for (int axis : AxisRange(stage.parallel.size(), stage.rank())) {
     if (DependsOnAxis(written, axis)) return false;
   }
   Stage steps = stage;
   steps.final_stores.clear();
   for (Fold& fold : steps.folds) fold.initial.clear();
-  return !stage.folds.empty() && !LoadPositions(steps, input).empty();
+  return !LoadPositions(steps, input).empty();
 }
 
 }  // namespace
