@@ -6,7 +6,15 @@ from collections.abc import Mapping
 
 import jax
 
-from tenon import _jax_private, _loader
+from tenon import (
+    _jax_backends,
+    _jax_callbacks,
+    _jax_dlpack,
+    _jax_ffi,
+    _jax_linalg,
+    _jax_rules,
+    _loader,
+)
 from tenon._plugin_api import PluginApi
 
 PREFIX = "tenon_"
@@ -26,20 +34,20 @@ def initialize() -> None:
             continue
         apis[plugin.name] = _open(plugin.name, plugin.library)
         options = functools.partial(_create_options, plugin)
-        if _jax_private.register(plugin, options) or plugin.name.startswith(PREFIX):
+        if _jax_backends.register(plugin, options) or plugin.name.startswith(PREFIX):
             names.add(plugin.name)
     if names:
-        _jax_private.enable_donation(names)
-        _jax_private.enable_compilation_cache(names)
+        _jax_backends.enable_donation(names)
+        _jax_backends.enable_compilation_cache(names)
     if ours := {name for name in names if name.startswith(PREFIX)}:
-        _jax_private.enable_ffi({name: api for name, api in apis.items() if api})
-        _jax_private.enable_callbacks(ours)
-        _jax_private.enable_cpu_rules(ours)
-        _jax_private.enable_cpu_branches(ours)
-        _jax_private.enable_linear_algebra(ours)
-        _jax_private.enable_scatter_bounds(ours)
-        _jax_private.enable_dlpack_export(ours)
-        _jax_private.enable_dlpack_import()
+        _jax_ffi.enable_ffi({name: api for name, api in apis.items() if api})
+        _jax_callbacks.enable_callbacks(ours)
+        _jax_rules.enable_cpu_rules(ours)
+        _jax_rules.enable_cpu_branches(ours)
+        _jax_linalg.enable_linear_algebra(ours)
+        _jax_rules.enable_scatter_bounds(ours)
+        _jax_dlpack.enable_dlpack_export(ours)
+        _jax_dlpack.enable_dlpack_import()
 
 
 def _named_by_variable() -> dict[str, str]:
@@ -56,14 +64,14 @@ def _open(name: str, library: str) -> PluginApi | None:
         api = PluginApi(library)
     except (OSError, AttributeError):
         return None
-    _jax_private.enable_profiler(api)
+    _jax_backends.enable_profiler(api)
     return api
 
 
 def make_default(platform: str, options: Mapping[str, _loader.OptionValue]) -> None:
     """Implements `tenon.use`."""
     name = _full_name(platform)
-    if _jax_private.backends_are_started():
+    if _jax_backends.backends_are_started():
         if jax.default_backend() == name and options in ({}, _chosen_options.get(name)):
             return
         raise RuntimeError(

@@ -1,0 +1,26 @@
+"""Calls from a compiled program back to Python."""
+
+from collections.abc import Collection
+from typing import Any
+
+import jax
+
+from tenon._jax_pieces import Disguised, Rule, piece
+
+
+def enable_callbacks(names: Collection[str]) -> None:
+    """Python callbacks go through `send` and `recv`, a route that JAX takes only for TPUs."""
+    with piece("callbacks to Python"):
+        from jax._src import callback
+
+        original: Rule = callback.emit_python_callback
+
+        def emit(ctx: Any, *args: Any, **kwargs: Any) -> Any:
+            platform, *others = ctx.module_context.platforms
+            if platform in names and not others:
+                ctx = ctx.replace(module_context=Disguised(ctx.module_context, platforms=("tpu",)))
+                kwargs.pop("partitioned", None)  # The route knows only whole arrays.
+            return original(ctx, *args, **kwargs)
+
+        for module in (callback, jax.interpreters.mlir):
+            vars(module)["emit_python_callback"] = emit

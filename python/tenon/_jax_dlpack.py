@@ -1,0 +1,62 @@
+"""DLPack, which jaxlib speaks only for the platforms that it knows."""
+
+from collections.abc import Collection
+from typing import Any
+
+import jax
+import numpy as np
+
+from tenon._jax_pieces import CPU, Rule, piece
+
+
+def enable_dlpack_export(names: Collection[str]) -> None:
+    """jaxlib exports only from platforms that it knows, so XLA:CPU is lent the array's memory."""
+    with piece("DLPack export"):
+        from jax._src import array, dlpack
+        from jax._src.typing import DLDeviceType
+
+        to_dlpack: Rule = dlpack.to_dlpack
+        device_of: Rule = array.ArrayImpl.__dlpack_device__
+
+        def platform_of(x: Any) -> str | None:
+            is_whole = isinstance(x, array.ArrayImpl) and len(x.devices()) == 1
+            return next(iter(x.devices())).platform if is_whole else None
+
+        def export(x: Any, *args: Any, **kwargs: Any) -> Any:
+            if (platform := platform_of(x)) in names:
+                if platform != CPU and kwargs.get("copy") is False:
+                    raise BufferError(f"DLPack export from {platform} copies, but copy=False.")
+                x = jax.device_put(np.asarray(x), jax.local_devices(backend="cpu")[0])
+                kwargs.pop("src_device", None)
+            return to_dlpack(x, *args, **kwargs)
+
+        def device(x: Any) -> Any:
+            return (DLDeviceType.kDLCPU, 0) if platform_of(x) in names else device_of(x)
+
+        dlpack.to_dlpack = export
+        array.ArrayImpl.__dlpack_device__ = device  # type: ignore[method-assign, assignment]
+
+
+def enable_dlpack_import() -> None:
+    """Host memory arrives on XLA:CPU. This passes it on, with no copy, if tenon_cpu is meant."""
+    with piece("DLPack import without a copy"):
+        from jax._src import dlpack
+        from jax._src.interpreters import pxla
+
+        check: Rule = dlpack._check_device
+        place: Rule = dlpack._place_array
+
+        def shares_memory(device: Any, source: Any) -> bool:
+            return device is not None and (device.platform, source.platform) == (CPU, "cpu")
+
+        def check_device(device: Any, source: Any, copy: bool | None) -> None:
+            if not shares_memory(device, source):
+                check(device, source, copy)
+
+        def place_array(x: Any, device: Any, source: Any, *args: Any) -> Any:
+            target = device or pxla.get_default_device()
+            if not shares_memory(target, source):
+                return place(x, device, source, *args)
+            return place(jax.device_put(np.asarray(x), target), target, target, *args)
+
+        vars(dlpack).update(_check_device=check_device, _place_array=place_array)
