@@ -8,6 +8,7 @@ stay clear of them.
 from __future__ import annotations
 
 import runpy
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,12 @@ from jax import Array, lax
 
 Tree = Any
 Rng = np.random.Generator
+Builder = Callable[[Rng], Tree]
 
 _SHARED = runpy.run_path(str(Path(__file__).with_name("suite.py")))
 Case, normal = _SHARED["Case"], _SHARED["normal"]
 SUITE = _SHARED["Suite"]()
+row: Callable[[str, float], Callable[[Builder], Builder]] = SUITE.add
 
 
 def sinkhorn_case(rng: Rng, epsilon: float) -> Tree:
@@ -38,17 +41,17 @@ def sinkhorn_case(rng: Rng, epsilon: float) -> Tree:
     return Case(scale, (np.exp(-cost / np.float32(epsilon)),))
 
 
-@SUITE.add("subnormal", 1e-4)
+@row("subnormal", 1e-4)
 def sinkhorn_sharp(rng: Rng) -> Tree:
     return sinkhorn_case(rng, 0.2)
 
 
-@SUITE.add("control", 1e-4)
+@row("control", 1e-4)
 def sinkhorn_smooth(rng: Rng) -> Tree:
     return sinkhorn_case(rng, 2.0)
 
 
-@SUITE.add("subnormal", 1e-3)
+@row("subnormal", 1e-3)
 def expm_banded(rng: Rng) -> Tree:
     """A driven Kerr oscillator's propagator, as in dynamiqs. It decays away from the diagonal."""
     a = np.diag(np.sqrt(np.arange(1, 128)), 1)
@@ -56,13 +59,13 @@ def expm_banded(rng: Rng) -> Tree:
     return Case(jax.scipy.linalg.expm, ((-0.2j * hamiltonian).astype(np.complex64),))
 
 
-@SUITE.add("control", 1e-3)
+@row("control", 1e-3)
 def expm_dense(rng: Rng) -> Tree:
     real, imaginary = normal(rng, 2, 128, 128, scale=0.3)
     return Case(jax.scipy.linalg.expm, (real + 1j * imaginary,))
 
 
-@SUITE.add("name", 1e-3)
+@row("name", 1e-3)
 def backend_branch(rng: Rng) -> Tree:
     """Like dynamiqs, takes the accelerator's algorithm unless the back end is named "cpu"."""
 
@@ -81,17 +84,17 @@ def attention_case(rng: Rng, spread: float) -> Tree:
     return Case(attend, (normal(rng, 4, 256, 256, scale=spread), normal(rng, 4, 256, 64)))
 
 
-@SUITE.add("subnormal", 1e-4)
+@row("subnormal", 1e-4)
 def attention_sharp(rng: Rng) -> Tree:
     return attention_case(rng, 25.0)
 
 
-@SUITE.add("control", 1e-4)
+@row("control", 1e-4)
 def attention_smooth(rng: Rng) -> Tree:
     return attention_case(rng, 1.0)
 
 
-@SUITE.add("subnormal", 1e-4)
+@row("subnormal", 1e-4)
 def rbf_predict(rng: Rng) -> Tree:
     """A Gaussian process's mean, on inputs that span 40 length scales."""
 
@@ -108,7 +111,7 @@ def laplacian(side: int) -> tuple[np.ndarray, np.ndarray]:
     return rows.astype(np.int32), columns.astype(np.int32)
 
 
-@SUITE.add("sparse", 1e-4)
+@row("sparse", 1e-4)
 def coo_matvec(rng: Rng) -> Tree:
     """What `BCOO @ vector` lowers to: a gather and a product that feed a scatter-add."""
     rows, columns = laplacian(300)
@@ -121,7 +124,7 @@ def coo_matvec(rng: Rng) -> Tree:
     return Case(multiply, (normal(rng, len(rows)), indices, normal(rng, 90000)))
 
 
-@SUITE.add("sparse", 1e-4)
+@row("sparse", 1e-4)
 def csr_matmul(rng: Rng) -> Tree:
     """A `BCSR` matrix times 64 columns, for which XLA:CPU calls a handler of jaxlib's."""
     from jax.experimental import sparse
@@ -135,7 +138,7 @@ def csr_matmul(rng: Rng) -> Tree:
     return Case(multiply, (normal(rng, len(rows)), columns, starts, normal(rng, 40000, 64)))
 
 
-@SUITE.add("special", 1e-4)
+@row("special", 1e-4)
 def gammaln_gradient(rng: Rng) -> Tree:
     """The costly part of a negative binomial's, Dirichlet's or Student's log density."""
 
