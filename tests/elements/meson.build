@@ -1,6 +1,13 @@
 elements_test = executable(
   'elements_test',
-  files('accuracy_test.cc', 'apply.cc', 'codec_test.cc', 'graph_test.cc', 'ops_test.cc'),
+  files(
+    'accuracy_test.cc',
+    'apply.cc',
+    'codec_test.cc',
+    'graph_test.cc',
+    'ops_test.cc',
+    'underflow_test.cc',
+  ),
   dependencies: [core, test_support],
 )
 test('elements', elements_test, env: test_env, depends: test_plugins, timeout: 300)

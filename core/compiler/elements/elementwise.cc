@@ -66,6 +66,8 @@ Complex InDouble(Complex z, Complex w) {
 
 constexpr auto kItself = [](auto x) { return x; };
 
+Scalar RealErfc(Scalar x) { return IsSingle(x) ? NarrowPositive(Erfc(Widen(x))) : Erfc(x); }
+
 Scalar RealSign(Scalar x) { return Select(Gt(x, 0), 1, Select(Lt(x, 0), -1, x)); }
 
 Scalar RoundHalfAway(Scalar x) {
@@ -123,7 +125,7 @@ constexpr UnaryOp kUnaryOps[] = {
     {"chlo.digamma", InDouble<Digamma>},
     {"chlo.erf", Erf},
     {"chlo.erf_inv", ErfInv},
-    {"chlo.erfc", InDouble<Erfc>},
+    {"chlo.erfc", RealErfc},
     {"chlo.is_inf", IsInfinite},
     {"chlo.is_neg_inf", [](Scalar x) { return Eq(x, -kInfinity); }},
     {"chlo.is_pos_inf", [](Scalar x) { return Eq(x, kInfinity); }},

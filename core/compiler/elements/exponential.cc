@@ -30,29 +30,65 @@ double Ln2Low(Scalar x) { return IsSingle(x) ? 0x1.7f7d1cp-20 : 0x1.ef35793c7673
 // x - n ln(2).
 Scalar Reduce(Scalar x, Scalar n) { return MulAdd(n, -Ln2Low(x), MulAdd(n, -Ln2High(x), x)); }
 
-// The range of Scale. Arguments clamped to it give a factor of exactly zero, which spares the
-// masked entries of a softmax the slow path that some CPUs take on underflow.
-double Limit(Scalar x) { return 2 * ExponentBias(x) * ln2; }
+// The exponents beyond which a power of two rounds to 0, and half of one to infinity.
+int LeastExponent(Scalar x) { return -ExponentBias(x) - MantissaBits(x) - 2; }
+int MostExponent(Scalar x) { return ExponentBias(x) + 3; }
 
-Scalar Clamp(Scalar x) { return AtMost(AtLeast(x, -Limit(x)), Limit(x)); }
+Scalar Clamp(Scalar x) { return AtMost(AtLeast(x, LeastExponent(x) * ln2), MostExponent(x) * ln2); }
 
-// x * 2^n, given n plus twice the bias. Two factors let the result overflow or be subnormal.
-Scalar Scale(Scalar x, Scalar fields) {
+// Whether exp(x) is subnormal. The results of neighbouring arguments are many last places apart
+// there, so the rounded result is on the same side as the exact one.
+Scalar Underflows(Scalar x) { return Lt(x, IsSingle(x) ? -87.33654 : -708.3964185322641); }
+
+// A result that may be subnormal, held as a normal float. Some processors take a hundred cycles
+// over each multiplication that yields a subnormal. Added to a power of two whose last place
+// stands for the least subnormal, it is rounded just the same, and its bits can be read off.
+struct Lifted {
+  Scalar sum;
+  Scalar floor;  // The bits of that power of two, or 0 for a normal result.
+
+  Scalar Lowered() const { return FloatOf(BitsOf(sum) - floor); }
+};
+
+// x * factor, for a factor that is below 1 if the product `is_subnormal`.
+Lifted LiftedProduct(Scalar x, Scalar factor, Scalar is_subnormal) {
+  // Without an FMA the product is rounded by itself, so it has to be made normal first.
+  const int lift = x.graph().has_fma() ? 0 : 2 * MantissaBits(x);
+  const Scalar power = BitsOf(Constant(x, TwoToThe(1 - ExponentBias(x) + lift)));
+  const Scalar floor = Select(is_subnormal, power, 0);
+  const Scalar raised = Select(is_subnormal, factor * TwoToThe(lift), factor);
+  return {MulAdd(x, raised, FloatOf(floor)), floor};
+}
+
+// x * 2^n as two normal factors, given n plus twice the bias.
+struct Factors {
+  Scalar first;
+  Scalar second;
+};
+
+Factors Split(Scalar x, Scalar fields) {
   const Scalar half = ShrU(fields, 1);
-  return x * WithExponentField(half) * WithExponentField(fields - half);
+  return {x * WithExponentField(half), WithExponentField(fields - half)};
+}
+
+Scalar Scale(Scalar x, Scalar fields, Scalar is_subnormal) {
+  const auto [first, second] = Split(x, fields);
+  return LiftedProduct(first, second, is_subnormal).Lowered();
 }
 
 // exp(r) for |r| <= ln(2) / 2.
 Scalar ReducedExp(Scalar r) { return MulAdd(MulAdd(Polynomial(r, kExp32, kExp64), r, 1), r, 1); }
 
-// exp(x) * 2^exponent, for x within the Limit.
-Scalar ScaledExp(Scalar x, int exponent) {
-  const Rounded n = RoundProduct(x, log2e, 2 * ExponentBias(x) + exponent);
-  return Scale(ReducedExp(Reduce(x, n.value)), n.bits);
+// exp(|x|) / 2.
+Scalar HalfExp(Scalar x) {
+  const Scalar clamped = AtMost(Abs(x), MostExponent(x) * ln2);
+  const Rounded n = RoundProduct(clamped, log2e, 2 * ExponentBias(x) - 1);
+  const auto [first, second] = Split(ReducedExp(Reduce(clamped, n.value)), n.bits);
+  return first * second;
 }
 
-// exp(|x|) / 2.
-Scalar HalfExp(Scalar x) { return ScaledExp(AtMost(Abs(x), Limit(x)), -1); }
+// exp(-|x|) / 2 from HalfExp(x), or something else that is lost beside that but is not subnormal.
+Scalar HalfExpOfOpposite(Scalar half) { return 0.25 / AtMost(half, TwoToThe(MantissaBits(half))); }
 
 // (exp(x) - 1) * 2^exponent, where the result is far from both ends of the range.
 Scalar ScaledExpm1(Scalar x, int exponent) {
@@ -68,7 +104,11 @@ double Saturation(Scalar x) { return (MantissaBits(x) + 4) * ln2; }
 
 }  // namespace
 
-Scalar Exp(Scalar x) { return ScaledExp(Clamp(x), 0); }
+Scalar Exp(Scalar x) {
+  const Scalar clamped = Clamp(x);
+  const Rounded n = RoundProduct(clamped, log2e, 2 * ExponentBias(x));
+  return Scale(ReducedExp(Reduce(clamped, n.value)), n.bits, Underflows(x));
+}
 
 Scalar Exp(Extended x) {
   const Scalar high = Clamp(x.high);
@@ -79,14 +119,15 @@ Scalar Exp(Extended x) {
   const Extended linear = ExactOrderedSum(Constant(high, 1), r.high);
   const Scalar rest = MulAdd(r.high * r.high, Polynomial(r.high, kExp32, kExp64),
                              MulAdd(r.low, linear.high, linear.low));
-  return Scale(linear.high + rest, n.bits);
+  const Scalar reduced = linear.high + rest;
+  // At the least normal exponent the bound is 1, and at the others it is 0 or 2 or beyond.
+  return Scale(reduced, n.bits, Lt(reduced, (2 - ExponentBias(high)) - n.value));
 }
 
 Scalar Exp2(Scalar x) {
-  const int limit = 2 * ExponentBias(x);
-  const Scalar clamped = AtMost(AtLeast(x, -limit), limit);
-  const Rounded n = RoundProduct(clamped, 1, limit);
-  return Scale(ReducedExp((clamped - n.value) * ln2), n.bits);
+  const Scalar clamped = AtMost(AtLeast(x, LeastExponent(x)), MostExponent(x));
+  const Rounded n = RoundProduct(clamped, 1, 2 * ExponentBias(x));
+  return Scale(ReducedExp((clamped - n.value) * ln2), n.bits, Lt(x, 1 - ExponentBias(x)));
 }
 
 Scalar Expm1(Scalar x) {
@@ -99,20 +140,28 @@ Scalar Expm1(Scalar x) {
 Scalar BoundedExpm1(Scalar x) { return ScaledExpm1(x, 0); }
 
 Scalar Logistic(Scalar x) {
-  const Scalar small = ScaledExp(AtLeast(-Abs(x), -Limit(x)), 0);
-  return Select(Lt(x, 0), small, 1) / (small + 1);
+  const Scalar least = Select(Lt(x, 0), LeastExponent(x) * ln2, Constant(x, -Saturation(x)));
+  const Scalar exponent = AtLeast(-Abs(x), least);
+  // The power of two is at most 1, so one of its two factors can be fixed.
+  const int shift = 2 * MantissaBits(x);
+  const Rounded n = RoundProduct(exponent, log2e, ExponentBias(x) + shift);
+  const Scalar large = ReducedExp(Reduce(exponent, n.value)) * WithExponentField(n.bits);
+  Lifted small = LiftedProduct(large, Constant(x, TwoToThe(-shift)), Underflows(x));
+  // A lifted sum is lost beside 1, so it passes through the division unchanged.
+  small.sum = Select(Lt(x, 0), small.sum, 1) / (small.sum + 1);
+  return small.Lowered();
 }
 
 Scalar Sinh(Scalar x) {
   const Scalar square = x * x;
   const Scalar series = MulAdd(Abs(x) * square, Polynomial(square, kSinh32, kSinh64), Abs(x));
   const Scalar half = HalfExp(x);
-  return TimesSignOf(Select(Lt(square, 1), series, half - 0.25 / half), x);
+  return TimesSignOf(Select(Lt(square, 1), series, half - HalfExpOfOpposite(half)), x);
 }
 
 Scalar Cosh(Scalar x) {
   const Scalar half = HalfExp(x);
-  return half + 0.25 / half;
+  return half + HalfExpOfOpposite(half);
 }
 
 Scalar Tanh(Scalar x) {

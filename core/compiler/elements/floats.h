@@ -61,6 +61,10 @@ Extended ExactProduct(Scalar x, Scalar y);
 // The f64 sum rounded to odd, so that rounding it again to a narrower type is like rounding once.
 Scalar SumRoundedToOdd(Scalar x, Scalar y);
 
+// An f64 that is not negative as an f32, with no conversion that yields a subnormal, which is slow
+// on some processors.
+Scalar NarrowPositive(Scalar x);
+
 // A positive x as mantissa * 2^exponent, with the mantissa between sqrt(1/2) and sqrt(2).
 struct Decomposed {
   Scalar mantissa;

@@ -42,7 +42,7 @@ Scalar SinglePower(Scalar x, Scalar y) {
   const Scalar log2 = WithLogLimits(wide, MulAdd(s, Polynomial(s * s, kLog2), exponent));
   const Scalar product = AtMost(AtLeast(Convert(y, ScalarType::kF64) * log2, -200), 200);
   const Rounded n = RoundProduct(product, 1, ExponentBias(wide));
-  return Convert(Polynomial(product - n.value, kExp2) * WithExponentField(n.bits), x.type());
+  return NarrowPositive(Polynomial(product - n.value, kExp2) * WithExponentField(n.bits));
 }
 
 // (m - 1) / (m + 1).
