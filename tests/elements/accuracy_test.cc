@@ -55,6 +55,19 @@ Real ErfInv(Real x) {
   return std::copysign(y, x);
 }
 
+// The asymptotic series from x + 64, and the reflection formula below 0.
+Real Digamma(Real x) {
+  constexpr Real kPi = std::numbers::pi_v<Real>;
+  if (x <= 0 && x == std::floor(x)) return kNan;
+  if (x < 0) return Digamma(1 - x) - kPi / tanl(kPi * (x - std::round(x)));
+  const Real far = x + 64;
+  const Real s = 1 / (far * far);
+  Real sum =
+      logl(far) - 0.5L / far - s * (1.0L / 12 - s * (1.0L / 120 - s * (1.0L / 252 - s / 240)));
+  for (int k = 63; k >= 0; --k) sum -= 1 / (x + k);
+  return sum;
+}
+
 std::vector<Function> Functions() {
   return {
       {"exponential", expl, {{-110, 90}}},
@@ -260,6 +273,38 @@ TEST_P(EveryDevice, ReducesAnglesBesideMultiplesOfHalfPi) {
   for (const Function& function : {Function{"sine", sinl}, {"cosine", cosl}, {"tan", tanl}}) {
     ExpectAccurateAt<float>(OnDevice<float>, function, {singles});
     ExpectAccurateAt<double>(OnDevice<double>, function, {doubles});
+  }
+}
+
+// The floats on each side of every change of sign between -40 and 3.
+Column BesideZeros(Real (*function)(Real)) {
+  Column arguments;
+  for (float start = -40; start < 3; start += 0.25F) {
+    float low = std::nextafter(start, 4.0F);
+    float high = std::nextafter(start + 0.25F, -41.0F);
+    if ((function(low) < 0) == (function(high) < 0)) continue;
+    while (std::nextafter(low, high) != high) {
+      const float middle = (low + high) / 2;
+      if ((function(middle) < 0) == (function(low) < 0)) {
+        low = middle;
+      } else {
+        high = middle;
+      }
+    }
+    arguments.insert(arguments.end(), {low, high});
+  }
+  return arguments;
+}
+
+TEST_P(EveryDevice, HasGammaFunctionsRightToTheLastPlaceInF32) {
+  for (const Function& function : {Function{"chlo.lgamma", lgammal, {{-20, 20}}, 1},
+                                   Function{"chlo.digamma", Digamma, {{-20, 20}}, 1}}) {
+    Column arguments = Samples<float>(function, SampleCount(6000))[0];
+    for (const double x : BesideZeros(function.unary)) arguments.push_back(x);
+    for (const float zero : {1.0F, 2.0F}) {
+      arguments.insert(arguments.end(), {std::nextafter(zero, 0.0F), std::nextafter(zero, 3.0F)});
+    }
+    ExpectAccurateAt<float>(OnDevice<float>, function, {arguments});
   }
 }
 

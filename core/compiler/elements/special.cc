@@ -46,6 +46,29 @@ constexpr double kErfInv[] = {
     -4.7281653880752813e-07, -3.7276330058634845e-08, 2.6659475059720915e-08,
     -2.2857767986837982e-09};
 
+// The same as a ratio in log(1 - x^2), to 31 bits, for the x that an f32 can hold.
+constexpr double kErfInvNumerator[] = {
+    0.8862269257350276,   -0.2873536842746339,     0.053628680888250985,  -0.006689422885917152,
+    0.000513118387391092, -1.5709571929697905e-05, -5.895674241196345e-07};
+constexpr double kErfInvDenominator[] = {1,
+                                         -0.062444534392678226,
+                                         0.0311334452751617,
+                                         -0.0012187192179180832,
+                                         0.00016309105937129548,
+                                         2.3395129614244945e-06,
+                                         -3.488107222024713e-08};
+
+// sin(pi r) / (pi r) in r^2, for |r| <= 1/2.
+constexpr double kSinc[] = {1,
+                            -1.6449340668482264,
+                            0.8117424252833462,
+                            -0.19075182412167535,
+                            0.02614784780794348,
+                            -0.0023460809132996334,
+                            0.00014842791662443152,
+                            -6.972267445308411e-06,
+                            2.451834355050041e-07};
+
 // lgamma(2 + t) / t for |t| <= 1/2.
 constexpr double kLgamma[] = {
     0.42278433509846713,     0.3224670334241132,    -0.06735230105319528,    0.020580808427788453,
@@ -88,8 +111,15 @@ constexpr double kBernoulli[] = {1.0 / 12,
                                  43867.0 / 5109094217170944000.0,
                                  -174611.0 / 802857662698291200000.0};
 
-// Halley's step from y towards the inverse of erf at x >= 0.
-Scalar ImproveErfInv(Scalar y, Scalar x) {
+// The inverse of erf at an f64 x >= 0, given log(1 - x^2), as an f32.
+Scalar SingleErfInv(Scalar x, Scalar log) {
+  const Scalar y = x * Polynomial(log, kErfInvNumerator) / Polynomial(log, kErfInvDenominator);
+  return Convert(y, ScalarType::kF32);
+}
+
+// The same as an f64, by Halley's step from an estimate.
+Scalar DoubleErfInv(Scalar x, Scalar log) {
+  const Scalar y = x * Polynomial(Sqrt(4 - log) - 4, kErfInv);
   const Scalar residual = Select(Lt(x, 0.5), x - Erf(y), Erfc(y) - (1 - x));
   const Scalar step = residual * Exp(y * y) * (0.5 / std::numbers::inv_sqrtpi);
   return y + step / (1 - y * step);
@@ -111,9 +141,8 @@ Scalar LgammaRight(Scalar x) {
   return Select(is_small, small, MulAdd(x - 0.5, log - 1, correction));
 }
 
-// sin(pi x) and cos(pi x), apart from a sign that they share.
-Scalar SinPi(Scalar x) { return Sin((x - RoundEven(x)) * pi); }
-Scalar CosPi(Scalar x) { return Sin((0.5 - Abs(x - RoundEven(x))) * pi); }
+// sin(pi r) / pi for |r| <= 1/2.
+Scalar SinPiOverPi(Scalar r) { return r * Polynomial(r * r, kSinc); }
 
 Scalar IsPole(Scalar x) { return Le(x, 0) & IsWhole(x); }
 
@@ -165,8 +194,6 @@ Scalar DigammaRight(Scalar x) {
   return Log(x + 8) - (series + numerator / denominator + 1 / x);
 }
 
-Scalar DigammaLeft(Scalar x) { return DigammaRight(1 - x) - pi * CosPi(x) / SinPi(x); }
-
 }  // namespace
 
 Scalar Erf(Scalar x) {
@@ -184,22 +211,23 @@ Scalar Erfc(Scalar x) {
 Scalar ErfInv(Scalar x) {
   const Scalar a = Convert(Abs(x), ScalarType::kF64);
   const Scalar log = Convert(Log((1 - x) * (1 + x)), ScalarType::kF64);
-  const Scalar estimate = a * Polynomial(Sqrt(4 - log) - 4, kErfInv);
-  const Scalar y = IsSingle(x) ? Convert(estimate, x.type()) : ImproveErfInv(estimate, a);
+  const Scalar y = IsSingle(x) ? SingleErfInv(a, log) : DoubleErfInv(a, log);
   return TimesSignOf(Select(Eq(Abs(x), 1), kInfinity, y), x);
 }
 
 Scalar Lgamma(Scalar x) {
   const Scalar is_left = Le(x, -0.5);
   const Scalar right = LgammaRight(NegateIf(is_left, x));
-  const Scalar reflected = Log(pi / Abs(x * SinPi(x))) - right;
+  const Scalar reflected = -Log(Abs(x * SinPiOverPi(x - RoundEven(x)))) - right;
   return Select(IsPole(x) | IsInfinite(x), kInfinity, Select(is_left, reflected, right));
 }
 
 Scalar Digamma(Scalar x) {
-  const int left = x.graph().DefineRoutine(
-      "left_digamma_f64", {x.type()}, [](absl::Span<const Scalar> p) { return DigammaLeft(p[0]); });
-  return Select(IsPole(x), kNan, CallIf(Lt(x, 0), left, {x}, DigammaRight(x)));
+  const Scalar is_left = Lt(x, 0);
+  const Scalar right = DigammaRight(Select(is_left, 1 - x, x));
+  const Scalar offset = x - RoundEven(x);
+  const Scalar cotangent = SinPiOverPi(0.5 - Abs(offset)) / SinPiOverPi(offset);
+  return Select(IsPole(x), kNan, Select(is_left, MulAdd(cotangent, -pi, right), right));
 }
 
 Scalar Polygamma(Scalar n, Scalar x) {
