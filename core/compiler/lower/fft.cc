@@ -21,8 +21,11 @@ namespace {
 using Number = std::complex<double>;
 using Numbers = std::vector<Number>;
 
-// A length with any other odd factor becomes a convolution of a power-of-two length.
-constexpr int kOddRadices[] = {3, 5, 7, 11, 13, 17, 19, 23};
+// A prime factor up to this is a butterfly in straight-line code, whose size is its square.
+constexpr int64_t kMostButterfly = 23;
+// One up to this is a product with a matrix, at that many multiplications for each element. A
+// larger one is a convolution.
+constexpr int64_t kMostMatrix = 256;
 // The batch that fills a vector. A batch of this size is worth two transposes.
 constexpr int64_t kVectorBatch = 8;
 // Passes over an array up to this size run from one core's cache.
@@ -39,7 +42,7 @@ Number Root(int64_t k, int64_t n) {
 }
 
 // The transform of a table whose length is a power of two.
-Numbers TransformTable(Numbers x) {
+Numbers TransformByHalves(Numbers x) {
   const int64_t half = x.size() / 2;
   Numbers y(x.size());
   for (int64_t stride = 1; stride <= half; stride *= 2) {
@@ -55,10 +58,34 @@ Numbers TransformTable(Numbers x) {
   return x;
 }
 
-// The radices whose product is `length`, or none if it has a large prime factor. The smallest
-// is first, because whatever computes the operand is compiled once for each load of that pass.
-std::vector<int> Radices(int64_t length) {
-  std::vector<int> radices;
+// The same for a length with a small odd factor, from the transforms of that many interleaved
+// parts.
+Numbers TransformTable(const Numbers& x) {
+  const int64_t length = x.size();
+  const int64_t parts = length >> std::countr_zero(x.size());
+  Numbers y(length);
+  for (int64_t j = 0; j < parts; ++j) {
+    Numbers part;
+    for (int64_t i = j; i < length; i += parts) part.push_back(x[i]);
+    part = TransformByHalves(std::move(part));
+    for (int64_t k = 0; k < length; ++k) y[k] += part[k % part.size()] * Root(j * k, length);
+  }
+  return y;
+}
+
+// The shortest quick length of transform that is at least `least`.
+int64_t PaddedLength(int64_t least) {
+  int64_t shortest = INT64_MAX;
+  for (const int64_t odd : {1, 3, 5}) {
+    shortest = std::min<int64_t>(shortest, odd * std::bit_ceil<uint64_t>(CeilDiv(least, odd)));
+  }
+  return shortest;
+}
+
+// The radices whose product is `length`: powers of two up to 8, and odd primes. The smallest is
+// first, because whatever computes the operand is compiled once for each load of that pass.
+Dims Radices(int64_t length) {
+  Dims radices;
   int twos = std::countr_zero(static_cast<uint64_t>(length));
   length >>= twos;
   while (twos > 0) {
@@ -66,11 +93,12 @@ std::vector<int> Radices(int64_t length) {
     radices.push_back(1 << taken);
     twos -= taken;
   }
-  for (int radix : kOddRadices) {
+  for (int64_t radix = 3; radix * radix <= length; radix += 2) {
     for (; length % radix == 0; length /= radix) radices.push_back(radix);
   }
+  if (length > 1) radices.push_back(length);
   std::ranges::sort(radices);
-  return length == 1 ? radices : std::vector<int>();
+  return radices;
 }
 
 Complex Scale(Complex x, double factor) { return {x.re * factor, x.im * factor}; }
@@ -148,18 +176,48 @@ int64_t Length(const Array& lines) { return lines.dims()[1]; }
 // The index of another element of the same line.
 Index AlongLine(const Index& index, Scalar position) { return {index[0], position, index.back()}; }
 
+// How much of a batch goes through the passes side by side. A large array is cut into narrow
+// strips, each of which stays in the cache.
+int64_t StripWidth(int64_t batch, const Shape& shape) {
+  if (ByteSize(shape) <= kCachedBytes) return batch;
+  const int64_t least = PartType(shape.type) == ElementType::kF64 ? kVectorBatch : 2 * kVectorBatch;
+  for (int64_t width = least; width <= 8 * kVectorBatch; width += kVectorBatch) {
+    if (batch % width == 0) return width;
+  }
+  return batch;
+}
+
+// Applies `transform` to the lines along one axis, which may change their length and type.
+Array AlongAxis(ArrayBuilder& arrays, const Array& x, int axis,
+                absl::FunctionRef<Array(const Array& lines)> transform) {
+  Dims dims = x.dims();
+  const int64_t outer = Product(absl::MakeSpan(dims).first(axis));
+  const int64_t inner = Product(absl::MakeSpan(dims).subspan(axis + 1));
+  // The lines of a strip come from the inner axes if there are enough, or else from the outer.
+  const bool from_inner = inner >= kVectorBatch || outer < kVectorBatch;
+  const int64_t inner_width = from_inner ? StripWidth(inner, x.shape) : 1;
+  const int64_t outer_width = from_inner ? 1 : StripWidth(outer, x.shape);
+  const Dims exchange = {0, 3, 2, 1, 4};
+
+  const Dims split = {outer / outer_width, outer_width, dims[axis], inner / inner_width,
+                      inner_width};
+  const Array strips = arrays.Transpose(arrays.Reshape(x, split), exchange);
+  const Array lines = transform(
+      arrays.Reshape(strips, {split[0] * split[3], dims[axis], outer_width * inner_width}));
+  Dims transformed = strips.dims();
+  transformed[2] = dims[axis] = Length(lines);
+  return arrays.Reshape(arrays.Transpose(arrays.Reshape(lines, transformed), exchange), dims);
+}
+
 // The transforms of lines, in one complex type. None of them divides by the length.
 class Transforms {
  public:
   Transforms(ArrayBuilder& arrays, ElementType type) : arrays_(arrays), type_(type) {}
 
   Array Forward(Array lines) {
-    if (Length(lines) == 1) return lines;
-    const std::vector<int> radices = Radices(Length(lines));
-    if (radices.empty()) return Bluestein(lines);
     int64_t stride = 1;
-    for (int radix : radices) {
-      lines = Pass(lines, radix, stride);
+    for (int64_t radix : Radices(Length(lines))) {
+      lines = radix <= kMostButterfly ? Pass(lines, radix, stride) : LongPass(lines, radix, stride);
       stride *= radix;
     }
     return lines;
@@ -247,11 +305,78 @@ class Transforms {
     });
   }
 
+  // A Pass whose butterflies are transforms of lines themselves.
+  Array LongPass(const Array& lines, int64_t radix, int64_t stride) {
+    const int64_t outer = lines.dims()[0];
+    const int64_t rest = Length(lines) / (radix * stride);
+    const int64_t width = stride * lines.dims()[2];
+    const Array x = arrays_.Reshape(lines, {outer, radix, rest * width});
+    const auto convolve = [&](const Array& strips) { return Bluestein(strips); };
+    const Array y = radix <= kMostMatrix ? MatrixTransform(x) : AlongAxis(arrays_, x, 1, convolve);
+    if (rest == 1) return arrays_.Reshape(y, lines.dims());
+
+    const Array twiddles =
+        Table(radix * rest, [&](int64_t i) { return Root(i / radix * (i % radix), radix * rest); });
+    const Array turned = arrays_.Map({type_, {outer, rest, radix, width}}, [&](const Index& point) {
+      const Scalar step = point[1];
+      const Scalar k = point[2];
+      return AsStored(Times(Load(y, {point[0], k, step * width + point[3]}),
+                            Load(twiddles, {step * radix + k})));
+    });
+    return arrays_.Reshape(turned, lines.dims());
+  }
+
+  // OddButterfly as one product of real matrices. Its batch has the cosines, which multiply the
+  // sums of inputs j and n - j, and the sines, which multiply their differences.
+  Array MatrixTransform(const Array& lines) {
+    GraphBuilder& graph = arrays_.graph();
+    const int64_t n = Length(lines);
+    const int64_t half = n / 2 + 1;
+    const TensorType type{StorageType(type_), {2, lines.dims()[0], half, 2, lines.dims()[2]}};
+    const auto at = [&](int kind, const Index& index, Scalar row, int part) {
+      return Index{arrays_.scalars().Index(kind), index[0], row, arrays_.scalars().Index(part),
+                   index[2]};
+    };
+    const TensorId pairs =
+        graph.Generate({type}, Resized(lines, half).dims, [&](const Index& index) {
+          const Scalar j = index[1];
+          const Complex x = Load(lines, index);
+          const Complex mirror = Select(Eq(j, 0), AsComplex(arrays_.Zero(type_)),
+                                        Load(lines, AlongLine(index, n - Max(j, 1))));
+          return std::vector<Element>{{0, at(0, index, j, 0), x.re + mirror.re},
+                                      {0, at(0, index, j, 1), x.im + mirror.im},
+                                      {0, at(1, index, j, 0), x.re - mirror.re},
+                                      {0, at(1, index, j, 1), x.im - mirror.im}};
+        })[0];
+    const int64_t square = half * half;
+    const TensorId roots = Table(2 * square, [&](int64_t i) {
+                             const Number root = Root(i % square / half * (i % half), n);
+                             return i < square ? root.real() : root.imag();
+                           }).parts[0];
+    const TensorId sums = graph.Contract(
+        type, {half},
+        [&](const Index& kept, const Index& j) {
+          return graph.Load(roots, {(kept[0] * half + kept[2]) * half + j[0]});
+        },
+        [&](Index kept, const Index& j) {
+          kept[2] = j[0];
+          return graph.Load(pairs, kept);
+        });
+    return Store(lines, n, [&](const Index& index) {
+      const Scalar k = Min(Min(index[1], n - index[1]), half - 1);
+      const auto sum = [&](int kind) {
+        return Complex{graph.Load(sums, at(kind, index, k, 0)),
+                       graph.Load(sums, at(kind, index, k, 1))};
+      };
+      return Add(sum(0), Select(Lt(index[1], half), TimesI(sum(1)), TimesMinusI(sum(1))));
+    });
+  }
+
   // As jk = (j^2 + k^2 - (k - j)^2) / 2, a transform is a convolution between two products with a
   // chirp.
   Array Bluestein(const Array& lines) {
     const int64_t length = Length(lines);
-    const int64_t padded = std::bit_ceil(static_cast<uint64_t>(2 * length - 1));
+    const int64_t padded = PaddedLength(2 * length - 1);
     Numbers roots(length);
     Numbers filter(padded);
     for (int64_t k = 0; k < length; ++k) {
@@ -259,7 +384,7 @@ class Transforms {
       filter[k] = filter[(padded - k) % padded] = std::conj(roots[k]) / static_cast<double>(padded);
     }
     const Array chirp = Table(roots);
-    const Array response = Table(TransformTable(std::move(filter)));
+    const Array response = Table(TransformTable(filter));
 
     const Array spectrum = Forward(Store(lines, padded, [&](const Index& index) {
       const Scalar inside = Lt(index[1], length);
@@ -330,39 +455,6 @@ class Transforms {
   ArrayBuilder& arrays_;
   ElementType type_;
 };
-
-// How much of a batch goes through the passes side by side. A large array is cut into narrow
-// strips, each of which stays in the cache.
-int64_t StripWidth(int64_t batch, const Shape& shape) {
-  if (ByteSize(shape) <= kCachedBytes) return batch;
-  const int64_t least = PartType(shape.type) == ElementType::kF64 ? kVectorBatch : 2 * kVectorBatch;
-  for (int64_t width = least; width <= 8 * kVectorBatch; width += kVectorBatch) {
-    if (batch % width == 0) return width;
-  }
-  return batch;
-}
-
-// Applies `transform` to the lines along one axis, which may change their length and type.
-Array AlongAxis(ArrayBuilder& arrays, const Array& x, int axis,
-                absl::FunctionRef<Array(const Array& lines)> transform) {
-  Dims dims = x.dims();
-  const int64_t outer = Product(absl::MakeSpan(dims).first(axis));
-  const int64_t inner = Product(absl::MakeSpan(dims).subspan(axis + 1));
-  // The lines of a strip come from the inner axes if there are enough, or else from the outer.
-  const bool from_inner = inner >= kVectorBatch || outer < kVectorBatch;
-  const int64_t inner_width = from_inner ? StripWidth(inner, x.shape) : 1;
-  const int64_t outer_width = from_inner ? 1 : StripWidth(outer, x.shape);
-  const Dims exchange = {0, 3, 2, 1, 4};
-
-  const Dims split = {outer / outer_width, outer_width, dims[axis], inner / inner_width,
-                      inner_width};
-  const Array strips = arrays.Transpose(arrays.Reshape(x, split), exchange);
-  const Array lines = transform(
-      arrays.Reshape(strips, {split[0] * split[3], dims[axis], outer_width * inner_width}));
-  Dims transformed = strips.dims();
-  transformed[2] = dims[axis] = Length(lines);
-  return arrays.Reshape(arrays.Transpose(arrays.Reshape(lines, transformed), exchange), dims);
-}
 
 Array Scaled(ArrayBuilder& arrays, const Array& x, double factor) {
   return arrays.Map(x.shape, [&](const Index& index) {
