@@ -22,13 +22,32 @@ double Operations(absl::Span<const Scalar> roots) {
   return count;
 }
 
+// How many points differ along the axes that `x` depends on.
+double DistinctPoints(const Stage& stage, Scalar x) {
+  const Dims extents = stage.extents();
+  double count = 1;
+  for (int axis = 0; axis < stage.rank(); ++axis) {
+    if (DependsOnAxis(x, axis)) count *= static_cast<double>(extents[axis]);
+  }
+  return count;
+}
+
+// A product works out an element of a factor once, for all the points that share it.
+double ProductFlops(const Stage& stage) {
+  const Fold& fold = stage.folds[0];
+  double flops = Operations(fold.combiner.results) * static_cast<double>(stage.points());
+  for (Scalar factor : fold.elements) flops += Operations({factor}) * DistinctPoints(stage, factor);
+  return flops;
+}
+
 double Flops(const Stage& stage) {
   Scalars finals;
   for (const Store& store : stage.final_stores) finals.push_back(store.value);
   const double per_result = Operations(finals);
+  const double finishing = per_result * static_cast<double>(Product(stage.parallel));
+  if (stage.is_contraction() && stage.stores.empty()) return ProductFlops(stage) + finishing;
   const double per_point = std::max(Operations(Roots(stage)) - per_result, 0.0);
-  return per_point * static_cast<double>(stage.points()) +
-         per_result * static_cast<double>(Product(stage.parallel));
+  return per_point * static_cast<double>(stage.points()) + finishing;
 }
 
 class Estimator {
