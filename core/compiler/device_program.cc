@@ -18,6 +18,7 @@ absl::Status Legalize(hlo::Module& module, const Grid& grid) {
   TENON_RETURN_IF_ERROR(hlo::EraseQuantization(module));
   TENON_RETURN_IF_ERROR(hlo::ResolveSizes(module));
   TENON_RETURN_IF_ERROR(hlo::Verify(module));
+  hlo::UnwrapComposites(module);
   hlo::FlattenEntryTuples(module);
   return absl::OkStatus();
 }

@@ -130,7 +130,9 @@ TEST_P(EveryDevice, LowersACompositeItselfOnlyWhereItIsTheOpOfThatName) {
       })";
   };
   EXPECT_THAT(Execute(composite("chlo.erf"), F32.Scalar(20)), Yields(F32.Scalar(1)));
-  for (const char* name : {"my.negate", "chlo.zeta", "chlo.top_k"}) {
+  EXPECT_THAT(Execute(composite("stablehlo.tanh"), F32.Scalar(20)), Yields(F32.Scalar(1)));
+  for (const char* name : {"my.negate", "chlo.zeta", "chlo.top_k", "chlo.ragged_dot",
+                           "stablehlo.not", "stablehlo.add"}) {
     EXPECT_THAT(Execute(composite(name), F32.Scalar(20)), Yields(F32.Scalar(-20))) << name;
   }
 }

@@ -1,4 +1,5 @@
 core_sources += files(
+  'composites.cc',
   'entry_tuples.cc',
   'known_values.cc',
   'quantization.cc',

@@ -15,6 +15,10 @@ absl::Status EraseQuantization(Module& module);
 // take their static forms. The module need not be verified.
 absl::Status ResolveSizes(Module& module);
 
+// Replaces a composite that bears the name and the signature of a function that Tenon has with that
+// function. The module is verified.
+void UnwrapComposites(Module& module);
+
 // Makes main take and return the leaves of its tuples, as hosts pass them. The module is verified.
 void FlattenEntryTuples(Module& module);
 

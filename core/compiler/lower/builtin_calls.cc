@@ -1,6 +1,7 @@
 // The custom calls that XLA's compiler implements itself, and so hosts expect of every plugin.
 #include <algorithm>
 
+#include "core/compiler/lower/external.h"
 #include "core/compiler/lower/ops.h"
 
 namespace tenon::lower {
@@ -82,6 +83,17 @@ Lowered ElementaryFunction(const Site& site) {
   return MapElementwise(site, {.name = "c" + std::string(target.substr(1))});
 }
 
+// A function that jaxlib has a handler for, which a region of scalars cannot call.
+Lowered HandlerUnlessPointwise(const Site& site, const char* op) {
+  if (!site.arrays.pointwise()) return LowerFfiCall(site);
+  const Shapes one = {site.results.empty() ? Shape() : site.results[0]};
+  TENON_RETURN_IF_ERROR(site.ExpectShapes(one, one));
+  return MapElementwise(site, {.name = op});
+}
+
+Lowered Digamma(const Site& site) { return HandlerUnlessPointwise(site, "chlo.digamma"); }
+Lowered Lgamma(const Site& site) { return HandlerUnlessPointwise(site, "chlo.lgamma"); }
+
 // The contents of a new buffer are unspecified.
 Lowered NewBuffers(const Site& site) {
   Arrays buffers;
@@ -113,6 +125,8 @@ constexpr Row kRows[] = {
     {"TopK", {TopK}},
     {"Unpin", kAnnotation},
     {"annotate_device_placement", kAnnotation},
+    {"cpu_digamma_ffi", {Digamma, /*pointwise=*/true}},
+    {"cpu_lgamma_ffi", {Lgamma, /*pointwise=*/true}},
     {"mhlo.erf", {ElementaryFunction, /*pointwise=*/true}},
     {"mhlo.tan", {ElementaryFunction, /*pointwise=*/true}},
     {"mhlo.topk", {TopK}},

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "core/compiler/lower/ops.h"
 
 namespace tenon::lower {
@@ -12,31 +11,6 @@ namespace {
 constexpr int64_t kMaxRepeatedOps = 300;
 // Inlining nests regions no deeper than this, which bounds the stack that later passes need.
 constexpr int kMaxInlinedDepth = 64;
-
-// A composite as the op that it is named for.
-hlo::Op Unwrap(const hlo::Op& composite) {
-  hlo::Op op;
-  op.name = std::string(composite.attributes.String("name"));
-  op.attributes = composite.attributes.Dictionary("composite_attributes");
-  return op;
-}
-
-// Whether a composite is lowered as the op that it is named for. Only its decomposition has been
-// verified, so this checks that it has that op's signature.
-bool IsNative(ArrayBuilder& arrays, const hlo::Op& composite, const Shapes& operands,
-              const Shapes& results) {
-  const absl::string_view name = composite.attributes.String("name");
-  if (name == "chlo.top_k") return IsTopK(operands, results);
-  if (!absl::StartsWith(name, "chlo.") || !IsElementwise(name) || results.size() != 1) return false;
-
-  std::vector<Stored> elements;
-  for (const Shape& operand : operands) {
-    if (operand != results[0]) return false;
-    elements.push_back(arrays.Placeholder(operand.type));
-  }
-  const auto result = ApplyElementwise(Unwrap(composite), elements, results[0].type);
-  return result.ok() && result->type == results[0].type;
-}
 
 // A function that `main` reaches.
 struct Node {
@@ -56,7 +30,7 @@ class CallGraph {
   std::vector<absl::string_view> CalleesFirst(const hlo::Function& main) {
     std::vector<absl::string_view> order;
     std::vector<std::pair<absl::string_view, size_t>> stack = {{main.name, 0}};
-    Survey(main, main.body, 1, nodes_[main.name]);
+    Survey(main.body, 1, nodes_[main.name]);
     while (!stack.empty()) {
       const absl::string_view name = stack.back().first;
       const size_t call = stack.back().second++;
@@ -67,8 +41,7 @@ class CallGraph {
       }
       const absl::string_view callee = nodes_[name].calls[call].first;
       if (Node& node = nodes_[callee]; node.callers++ == 0) {
-        const hlo::Function& function = *program_.callees.at(callee).function;
-        Survey(function, function.body, 1, node);
+        Survey(program_.callees.at(callee).function->body, 1, node);
         stack.emplace_back(callee, 0);
       }
     }
@@ -89,12 +62,12 @@ class CallGraph {
   }
 
  private:
-  void Survey(const hlo::Function& function, const hlo::Region& region, int depth, Node& node) {
+  void Survey(const hlo::Region& region, int depth, Node& node) {
     node.ops += region.ops.size();
     node.depth = std::max(node.depth, depth);
     for (const hlo::Op& op : region.ops) {
       if (op.name == "call") node.calls.emplace_back(op.attributes.String("callee"), depth);
-      if (op.name == "composite" && NeedsDecomposition(function, op)) {
+      if (op.name == "composite") {
         node.calls.emplace_back(op.attributes.String("decomposition"), depth);
       }
       if (op.name == "custom_call") {
@@ -102,13 +75,8 @@ class CallGraph {
           node.calls.emplace_back(name, depth);
         }
       }
-      for (const hlo::Region& inner : op.regions) Survey(function, inner, depth + 1, node);
+      for (const hlo::Region& inner : op.regions) Survey(inner, depth + 1, node);
     }
-  }
-
-  bool NeedsDecomposition(const hlo::Function& function, const hlo::Op& composite) {
-    return !IsNative(program_.arrays, composite, FlatShapes(function, composite.operands),
-                     FlatShapes(function, composite.results));
   }
 
   Program& program_;
@@ -159,13 +127,7 @@ absl::Status LowerCallees(Program& program, const hlo::Function& main) {
 Lowered LowerCall(const Site& site) { return Call(site, site.op.attributes.String("callee")); }
 
 Lowered LowerComposite(const Site& site) {
-  if (!IsNative(site.arrays, site.op, ShapesOf(site.operands), site.results)) {
-    return Call(site, site.op.attributes.String("decomposition"));
-  }
-  const hlo::Op op = Unwrap(site.op);
-  if (op.name != "chlo.top_k") return MapElementwise(site, op);
-  if (site.arrays.pointwise()) return site.Refuse("top_k is not supported inside this region");
-  return LowerTopK(site);
+  return Call(site, site.op.attributes.String("decomposition"));
 }
 
 }  // namespace tenon::lower

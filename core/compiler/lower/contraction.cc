@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "core/compiler/elements/arithmetic.h"
+#include "core/compiler/lower/dot.h"
 #include "core/compiler/lower/ops.h"
 
 namespace tenon::lower {
@@ -14,18 +15,6 @@ namespace {
 
 // A contraction of at most this many terms gains nothing from a matrix kernel.
 constexpr int64_t kFewTerms = 4;
-
-// The type in which the products of the site's operands are formed and summed.
-ElementType SumType(const Site& site) {
-  const ElementType result = site.results[0].type;
-  if (result == ElementType::kBool) return ElementType::kI32;
-  for (const Array& operand : site.operands) {
-    if (PartType(operand.type()) != ElementType::kF64) continue;
-    if (IsFloat(result)) return ElementType::kF64;
-    if (IsComplex(result)) return ElementType::kC128;
-  }
-  return WideType(result);
-}
 
 // The order in which to nest loops over these axes of an array so as to walk it forwards.
 std::vector<int> MemoryOrder(const Dims& axes) {
@@ -53,26 +42,6 @@ Array SumOfProducts(ArrayBuilder& arrays, const Shape& shape, const Dims& reduce
           arrays.graph().Reduce(shape.dims, reduced, arrays.Zero(shape.type).parts, product, add)};
 }
 
-// One operand of a dot_general.
-struct DotSide {
-  const Array& array;
-  Dims batch_axes;
-  Dims reduced_axes;
-
-  int FreeCount() const { return array.rank() - batch_axes.size() - reduced_axes.size(); }
-
-  // Its free axes are the result's from `first_free` on.
-  Index At(const Index& kept, const Index& reduced, int first_free) const {
-    Index index(array.rank());
-    for (int i = 0; i < batch_axes.size(); ++i) index[batch_axes[i]] = kept[i];
-    for (int i = 0; i < reduced_axes.size(); ++i) index[reduced_axes[i]] = reduced[i];
-    for (Scalar& position : index) {
-      if (position.is_null()) position = kept[first_free++];
-    }
-    return index;
-  }
-};
-
 Array Dot(const Site& site, const DotSide& lhs, const DotSide& rhs) {
   ArrayBuilder& arrays = site.arrays;
   const ElementType type = SumType(site);
@@ -88,50 +57,6 @@ Array Dot(const Site& site, const DotSide& lhs, const DotSide& rhs) {
                               factor(rhs, batch + lhs.FreeCount()));
   return arrays.Convert(sums, site.results[0].type);
 }
-
-// Whether an element of ragged_dot's left operand is in a group, which is a run of its ragged axis.
-class RaggedGroups {
- public:
-  RaggedGroups(const Site& site, const DotSide& lhs)
-      : arrays_(site.arrays),
-        sizes_(site.arrays.Convert(site.operands[2], ElementType::kI64)),
-        ragged_(site.Ints("lhs_ragged_dimensions")[0]) {
-    const Scalar left = arrays_.Placeholder(ElementType::kI64).parts[0];
-    const Scalar right = arrays_.Placeholder(ElementType::kI64).parts[0];
-    const auto size = [&](const Index& index) { return arrays_.Load(sizes_, index).parts; };
-    ends_ = {sizes_.shape, arrays_.graph().Scan(sizes_.dims(), sizes_.rank() - 1, /*reverse=*/false,
-                                                arrays_.Zero(ElementType::kI64).parts, size,
-                                                {{left}, {right}, {left + right}})};
-
-    // The batch axes, and then those of the ragged one's kind, may each have groups of their own.
-    outer_ = lhs.batch_axes;
-    if (std::ranges::count(lhs.reduced_axes, ragged_) > 0) {
-      outer_.insert(outer_.end(), lhs.reduced_axes.begin(), lhs.reduced_axes.end());
-    }
-    for (int axis = 0; axis < lhs.array.rank(); ++axis) {
-      if (std::ranges::count(outer_, axis) + std::ranges::count(lhs.reduced_axes, axis) == 0) {
-        outer_.push_back(axis);
-      }
-    }
-    outer_.resize(sizes_.rank() - 1);
-  }
-
-  Scalar Holds(Scalar group, const Index& element) const {
-    Index index;
-    for (int64_t axis : outer_) index.push_back(element[axis]);
-    index.push_back(group);
-    const Scalar position = Convert(element[ragged_], ScalarType::kI64);
-    const Scalar end = arrays_.Load(ends_, index).parts[0];
-    return Ge(position, end - arrays_.Load(sizes_, index).parts[0]) & Lt(position, end);
-  }
-
- private:
-  ArrayBuilder& arrays_;
-  Array sizes_;
-  Array ends_;
-  int64_t ragged_;
-  Dims outer_;
-};
 
 // One spatial axis of a convolution.
 struct Spatial {
@@ -326,6 +251,17 @@ class Convolution {
 
 }  // namespace
 
+ElementType SumType(const Site& site) {
+  const ElementType result = site.results[0].type;
+  if (result == ElementType::kBool) return ElementType::kI32;
+  for (const Array& operand : site.operands) {
+    if (PartType(operand.type()) != ElementType::kF64) continue;
+    if (IsFloat(result)) return ElementType::kF64;
+    if (IsComplex(result)) return ElementType::kC128;
+  }
+  return WideType(result);
+}
+
 Array Contract(ArrayBuilder& arrays, const Shape& shape, const Dims& reduced, Factor lhs,
                Factor rhs) {
   if (Product(reduced) <= kFewTerms) return SumOfProducts(arrays, shape, reduced, lhs, rhs);
@@ -365,42 +301,6 @@ Array LowerDotGeneral(const Site& site) {
     rhs.reduced_axes.push_back(rhs_axes[i]);
   }
   return Dot(site, lhs, rhs);
-}
-
-// One contraction, in which the left factor is zero outside its group. The group is summed over if
-// the ragged axis is free, and is the result's first axis if the ragged one is summed over.
-Array LowerRaggedDot(const Site& site) {
-  ArrayBuilder& arrays = site.arrays;
-  const DotSide lhs{site.operands[0], site.Ints("lhs_batching_dimensions"),
-                    site.Ints("lhs_contracting_dimensions")};
-  DotSide rhs{site.operands[1], site.Ints("rhs_batching_dimensions"),
-              site.Ints("rhs_contracting_dimensions")};
-  if (std::ranges::count(lhs.batch_axes, site.Ints("lhs_ragged_dimensions")[0]) > 0) {
-    return Dot(site, lhs, rhs);
-  }
-  const Dims group_axes = site.Ints("rhs_group_dimensions");
-  const int summed_groups = group_axes.size();  // One or none.
-  rhs.reduced_axes.insert(rhs.reduced_axes.begin(), group_axes.begin(), group_axes.end());
-  Dims reduced;
-  for (int64_t axis : rhs.reduced_axes) reduced.push_back(rhs.array.dims()[axis]);
-
-  const ElementType type = SumType(site);
-  const RaggedGroups groups(site, lhs);
-  const int batch = lhs.batch_axes.size();
-  const auto from = [](const Index& index, int first) {
-    return Index(index.begin() + first, index.end());
-  };
-  const auto left = [&](const Index& kept, const Index& within) {
-    const Index index = lhs.At(from(kept, 1 - summed_groups), from(within, summed_groups), batch);
-    return Choose(groups.Holds(summed_groups == 1 ? within[0] : kept[0], index),
-                  ConvertElement(arrays.Load(lhs.array, index), type), arrays.Zero(type));
-  };
-  const auto right = [&](const Index& kept, const Index& within) {
-    const Index index = rhs.At(from(kept, 1 - summed_groups), within, batch + lhs.FreeCount());
-    return ConvertElement(arrays.Load(rhs.array, index), type);
-  };
-  return arrays.Convert(Contract(arrays, {type, site.results[0].dims}, reduced, left, right),
-                        site.results[0].type);
 }
 
 // Of one operand or two. The configuration, such as "ab,bc->ac", has a letter for each axis.

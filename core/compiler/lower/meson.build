@@ -21,6 +21,7 @@ core_sources += files(
   'ops.cc',
   'qr.cc',
   'quantization.cc',
+  'ragged_dot.cc',
   'random.cc',
   'reduction.cc',
   'scope.cc',

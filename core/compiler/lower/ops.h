@@ -72,11 +72,13 @@ Array LowerDot(const Site& site);
 Array LowerDotGeneral(const Site& site);
 Lowered LowerDynamicConv(const Site& site);
 Array LowerEinsum(const Site& site);
-Array LowerRaggedDot(const Site& site);
 // GraphBuilder::Contract for real or complex factors, which have the result's type.
 using Factor = absl::FunctionRef<Stored(const Index& kept, const Index& reduced)>;
 Array Contract(ArrayBuilder& arrays, const Shape& shape, const Dims& reduced, Factor lhs,
                Factor rhs);
+
+// ragged_dot.cc
+Array LowerRaggedDot(const Site& site);
 
 // sort.cc
 Lowered LowerApproxTopK(const Site& site);

@@ -1,15 +1,11 @@
 #include "core/compiler/partition/inline_calls.h"
 
 #include <algorithm>
-#include <optional>
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "core/base/hash_table.h"
 #include "core/base/limits.h"
 #include "core/base/status.h"
-#include "core/compiler/elements/elements.h"
-#include "core/compiler/stablehlo/op_table.h"
 
 namespace tenon::partition {
 namespace {
@@ -33,31 +29,6 @@ struct Instance {
     for (size_t i = 0; i < values.size(); ++i) copies[values[i]] = to[i];
   }
 };
-
-// The CHLO op that a composite stands for, which one device would run in place of its
-// decomposition.
-std::optional<hlo::Op> Unwrap(const hlo::Function& function, hlo::Op op) {
-  op.name = std::string(op.attributes.String("name"));
-  const hlo::OpInfo* info = hlo::FindOp(op.name);
-  if (!absl::StartsWith(op.name, "chlo.") || info == nullptr ||
-      info->operands.min != op.operands.size() || info->results.min != op.results.size()) {
-    return std::nullopt;
-  }
-  op.attributes = {};
-  op.regions.clear();
-  const hlo::Type& result = function.value_types[op.results[0]];
-  if (op.name == "chlo.top_k" && result.shape.rank() > 0) {
-    op.attributes.Set("k", hlo::Attribute::Int(result.shape.dims.back()));
-    op.attributes.Set("is_stable", hlo::Attribute::Bool(true));
-    return op;
-  }
-  const auto is_like_result = [&](hlo::ValueId x) { return function.value_types[x] == result; };
-  if (!IsElementwise(op.name) || !std::ranges::all_of(op.operands, is_like_result) ||
-      (info->kinds & hlo::SetOf(Info(result.shape.type).kind)) == 0) {
-    return std::nullopt;
-  }
-  return op;
-}
 
 class Inliner {
  public:
@@ -113,8 +84,6 @@ class Inliner {
     if (op.name == "sdy.named_computation") return Splice(instance, op.regions[0], operands, ops);
     if (op.name == "call") return Call(op.attributes.String("callee"), operands, ops);
     if (op.name != "composite") return CopyOp(instance, op, ops);
-    const std::optional<hlo::Op> native = Unwrap(instance.function, op);
-    if (native) return CopyOp(instance, *native, ops);
     return Call(op.attributes.String("decomposition"), operands, ops);
   }
 

@@ -226,6 +226,32 @@ void DotGeneral(Builder& b) {
   }
 }
 
+// The ragged axis and the groups stay whole, as does an axis outside the batch along which the
+// groups may differ.
+void RaggedDot(Builder& b) {
+  const Dims batch[] = {b.Ints("lhs_batching_dimensions"), b.Ints("rhs_batching_dimensions")};
+  const Dims summed[] = {b.Ints("lhs_contracting_dimensions"),
+                         b.Ints("rhs_contracting_dimensions")};
+  const int64_t ragged = b.Ints("lhs_ragged_dimensions")[0];
+  const int outer = b.rank(2) - 1;
+  const auto is_whole = [&](int64_t axis) { return axis == ragged || outer > batch[0].size(); };
+  int next = Has(summed[0], ragged) ? 1 : 0;
+  for (int i = 0; i < batch[0].size(); ++i) {
+    std::vector<ArrayAxis> axes = {{0, batch[0][i]}, {1, batch[1][i]}, {3, next++}};
+    if (i < outer) axes.push_back({2, i});
+    b.Tie(axes);
+  }
+  for (const int64_t axis : Others(b.rank(0), batch[0], summed[0])) {
+    b.Tie({{0, axis}, {3, next++}}, is_whole(axis) ? kWhole : kParallel);
+  }
+  for (const int64_t axis : Others(b.rank(1), batch[1], summed[1])) {
+    if (!Has(b.Ints("rhs_group_dimensions"), axis)) b.Tie({{1, axis}, {3, next++}});
+  }
+  for (size_t i = 0; i < summed[0].size(); ++i) {
+    b.Tie({{0, summed[0][i]}, {1, summed[1][i]}}, is_whole(summed[0][i]) ? kWhole : kReduced);
+  }
+}
+
 void Convolution(Builder& b) {
   if (b.Int("batch_group_count") > 1) return;
   b.Tie({{0, b.Int("input_batch_dimension")}, {2, b.Int("output_batch_dimension")}});
@@ -323,6 +349,7 @@ constexpr Row kRows[] = {
     {"all_to_all", AllToAll},
     {"bitcast_convert", BitcastConvert},
     {"broadcast_in_dim", BroadcastInDim, kLinear},
+    {"chlo.ragged_dot", RaggedDot},
     {"chlo.top_k", Batched<1>},
     {"cholesky", Batched<2>},
     {"collective_permute", Alike},
