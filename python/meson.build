@@ -6,6 +6,7 @@ if get_option('python')
     'tenon/_jax_dlpack.py',
     'tenon/_jax_ffi.py',
     'tenon/_jax_linalg.py',
+    'tenon/_jax_lowerings.py',
     'tenon/_jax_pieces.py',
     'tenon/_jax_rules.py',
     'tenon/_loader.py',

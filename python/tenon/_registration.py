@@ -12,6 +12,7 @@ from tenon import (
     _jax_dlpack,
     _jax_ffi,
     _jax_linalg,
+    _jax_lowerings,
     _jax_rules,
     _loader,
 )
@@ -44,6 +45,7 @@ def initialize() -> None:
         _jax_callbacks.enable_callbacks(ours)
         _jax_rules.enable_cpu_rules(ours)
         _jax_rules.enable_cpu_branches(ours)
+        _jax_lowerings.enable_whole_operations(ours)
         _jax_linalg.enable_linear_algebra(ours)
         _jax_rules.enable_scatter_bounds(ours)
         _jax_dlpack.enable_dlpack_export(ours)
