@@ -35,6 +35,7 @@ foreach gpu : simulated_gpus
     'TENON_CUBLAS': 'off',
     'TENON_PLUGIN_PATH': meson.project_build_root() / 'plugins' / plugin,
     'TENON_SIM_PROFILE': profile,
+    'TENON_VERIFY': '1',
     'XDG_DATA_DIRS': meson.current_build_dir(),
     'XDG_DATA_HOME': meson.current_build_dir(),
   }

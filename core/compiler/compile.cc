@@ -17,37 +17,93 @@
 namespace tenon {
 namespace {
 
+absl::Status FinishStep(absl::string_view name, const Graph& graph, const CompileOptions& options,
+                        Dump& dump) {
+  dump.Step(name, "graph", [&] { return Print(graph); });
+  if (!options.verify) return absl::OkStatus();
+  return WithContext(Verify(graph), Format("the compiler's step %s left a broken graph", name));
+}
+
 absl::Status BuildGraph(absl::string_view program, const CompileOptions& options, Graph& graph,
                         Plan& plan, Dump& dump) {
   TENON_ASSIGN_OR_RETURN(const hlo::Module module, ReadDeviceProgram(program, options, plan, dump));
   TENON_RETURN_IF_ERROR(Lower(module, graph));
   for (const PlanResult& result : plan.results) graph.functions[0].donors.push_back(result.donor);
-  dump.Step("lower", "graph", [&] { return Print(graph); });
-  return absl::OkStatus();
+  return FinishStep("lower", graph, options, dump);
 }
 
-void Optimize(Graph& graph, const Target& target, bool fuse, Dump& dump) {
-  const auto print = [&] { return Print(graph); };
-  if (fuse) AbsorbTransposes(graph);
-  InlineMaps(graph, fuse);
-  dump.Step("inline", "graph", print);
-  if (fuse) {
-    CountLoops(graph);
-    SplitAxes(graph);
-    OrderNodes(graph);
-    MergeStages(graph, target);
-    RemoveUnused(graph);
-    SplitAxes(graph);
-    JoinAxes(graph);
-    SplitFolds(graph, target);
-    if (target.gpu) ExpandScatters(graph);
-    OrderNodes(graph);
-    dump.Step("merge", "graph", print);
+struct Settings {
+  const Target& target;
+  bool optimize;
+};
+
+struct Pass {
+  enum class When : uint8_t { kAlways, kOptimizing, kForGpu, kOptimizingForGpu };
+
+  const char* name;
+  When when;
+  void (*run)(Graph& graph, const Settings& settings);
+};
+
+template <void (*kPass)(Graph&)>
+void Plain(Graph& graph, const Settings&) {
+  kPass(graph);
+}
+
+template <void (*kPass)(Graph&, const Target&)>
+void ForTarget(Graph& graph, const Settings& settings) {
+  kPass(graph, settings.target);
+}
+
+using enum Pass::When;
+
+constexpr Pass kPasses[] = {
+    {"share-work", kOptimizing, Plain<ShareWork>},
+    {"remove-unused", kOptimizing, Plain<RemoveUnused>},  // The next pass counts readers.
+    {"narrow-updates", kOptimizing, Plain<NarrowUpdates>},
+    {"hoist-invariants", kOptimizing, Plain<HoistInvariants>},
+    {"donate-parameters", kOptimizing, Plain<DonateParameters>},
+    {"remake-fills", kOptimizing, Plain<RemakeFills>},
+    {"absorb-transposes", kOptimizing, Plain<AbsorbTransposes>},
+    {"inline-maps", kAlways,
+     [](Graph& graph, const Settings& s) { InlineMaps(graph, s.optimize); }},
+    {"count-loops", kOptimizing, Plain<CountLoops>},
+    {"split-axes", kOptimizing, Plain<SplitAxes>},
+    {"order-nodes", kOptimizing, Plain<OrderNodes>},  // Merging and grouping follow the order.
+    {"merge-stages", kOptimizing, ForTarget<MergeStages>},
+    {"remove-unused", kOptimizing, Plain<RemoveUnused>},  // Stores that only a merged stage read.
+    {"split-axes", kOptimizing, Plain<SplitAxes>},        // Merging brings new divisions.
+    {"join-axes", kOptimizing, Plain<JoinAxes>},
+    {"split-folds", kOptimizing, ForTarget<SplitFolds>},
+    {"expand-scatters", kOptimizingForGpu, Plain<ExpandScatters>},
+    {"order-nodes", kOptimizing, Plain<OrderNodes>},  // Brings the new small stages together.
+    {"expand-sorts", kForGpu, Plain<ExpandSorts>},
+    {"group-stages", kAlways,
+     [](Graph& graph, const Settings& s) { GroupStages(graph, s.target, s.optimize); }},
+    {"order-nodes", kAlways, Plain<OrderNodes>},  // A group may have passed another's reader.
+    {"remove-barriers", kAlways, Plain<RemoveBarriers>},
+};
+
+bool Applies(const Pass& pass, const Settings& settings) {
+  const bool is_gpu = settings.target.gpu != nullptr;
+  switch (pass.when) {
+    case kAlways: return true;
+    case kOptimizing: return settings.optimize;
+    case kForGpu: return is_gpu;
+    case kOptimizingForGpu: return settings.optimize && is_gpu;
   }
-  if (target.gpu) ExpandSorts(graph);
-  GroupStages(graph, target, fuse);
-  OrderNodes(graph);
-  dump.Step("group", "graph", print);
+  return false;
+}
+
+absl::Status Optimize(Graph& graph, const Target& target, const CompileOptions& options,
+                      Dump& dump) {
+  const Settings settings{target, options.optimize};
+  for (const Pass& pass : kPasses) {
+    if (!Applies(pass, settings)) continue;
+    pass.run(graph, settings);
+    TENON_RETURN_IF_ERROR(FinishStep(pass.name, graph, options, dump));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status BuildKernels(const Graph& graph, const KernelContext& context, Plan& plan,
@@ -81,10 +137,13 @@ absl::StatusOr<Plan> Compile(absl::string_view program, const Target& target,
   {
     Graph graph(target.has_fma);
     TENON_RETURN_IF_ERROR(BuildGraph(program, options, graph, plan, dump));
-    Optimize(graph, target, options.optimize, dump);
+    TENON_RETURN_IF_ERROR(Optimize(graph, target, options, dump));
     plan.cost = EstimateCost(graph);
     const KernelContext context{graph.scalars, target, library, options.optimize};
     TENON_RETURN_IF_ERROR(BuildKernels(graph, context, plan, dump));
+  }
+  if (options.verify) {
+    TENON_RETURN_IF_ERROR(WithContext(Verify(library), "the compiler built a broken kernel"));
   }
   TENON_ASSIGN_OR_RETURN(plan.objects,
                          GenerateCode(library, target, options.threads, options.cache));

@@ -18,6 +18,7 @@ struct CompileOptions {
   // When false, each op gets a scalar kernel of its own and the runtime walks the loops: the
   // simple answer that tuned code is tested against.
   bool optimize = true;
+  bool verify = false;  // Whether to check the Graph after each pass, and the kernels.
   CacheSettings cache;
   Grid grid;
   // Whether the compiler may shard a parameter or a result that the program leaves open: one entry

@@ -78,7 +78,7 @@ class Estimator {
         cost = inner;
       }
     }
-    if (!node.blocks.empty()) return cost;
+    if (!node.blocks.empty() || std::holds_alternative<Uninitialized>(node.op)) return cost;
     for (const Stage& stage : StagesOf(node)) cost.flops += Flops(stage);
     for (const Tensors& tensors : {Inputs(node), node.outputs}) {
       for (TensorId tensor : tensors)

@@ -9,6 +9,13 @@ namespace tenon {
 
 class GpuBackEnd;
 
+// What the processor does with a subnormal operand or result.
+enum class Subnormals : uint8_t {
+  kFast,
+  kSlow,     // It keeps them, and a multiplication that meets one takes over a hundred cycles.
+  kFlushed,  // The device runs kernels in a mode that takes them for zero.
+};
+
 struct Target {
   // In LLVM's spelling. The plugin has registered the back end for `triple`.
   std::string triple;
@@ -19,6 +26,7 @@ struct Target {
   int vector_registers = 16;
   bool has_fma = false;
   bool has_masked_memory = false;  // Loads and stores under a lane mask are as fast as plain ones.
+  Subnormals subnormals = Subnormals::kFast;
   int64_t l2_cache_bytes = 512 << 10;  // For one core.
 
   std::shared_ptr<const GpuBackEnd> gpu;  // Null for a CPU.

@@ -61,15 +61,17 @@ absl::StatusOr<Options> ReadCreateOptions(const Args& args) {
 
 PJRT_TopologyDescription DescribeCompiler(const Target& target, const Options& options) {
   const std::string build = BuildId();
-  const std::string settings = Format(
-      "%s %s %s %d %d %d %d %d", target.triple, target.cpu, target.features, target.vector_bytes,
-      target.l2_cache_bytes, target.warp_size, target.has_matrix_library, options.optimize);
+  const std::string settings =
+      Format("%s %s %s %d %d %d %d %d %d", target.triple, target.cpu, target.features,
+             target.vector_bytes, target.l2_cache_bytes, target.warp_size,
+             target.has_matrix_library, static_cast<int>(target.subnormals), options.optimize);
   const std::string compiler_id = absl::StrCat(build, " ", settings);
   // Named, because g++ 12.2 destroys a nested aggregate twice if a later member's copy throws.
   const CacheSettings cache = {options.cache_dir, options.cache_limit, compiler_id};
   const CompileOptions compile_options = {.threads = options.threads,
                                           .dump_dir = options.dump_dir,
                                           .optimize = options.optimize,
+                                          .verify = options.verify,
                                           .cache = cache};
   return {
       .platform_name = this_plugin.platform_name,

@@ -45,8 +45,8 @@ Program::Program(std::string source, std::string compiler_id, Plan compiled)
   for (const std::string& sharding : shardings) {
     Lend(sharding, sharding_pointers.emplace_back(), sharding_sizes.emplace_back());
   }
-  costs = {Estimate("flops", plan.cost.flops),
-           Estimate("bytes accessed", plan.cost.bytes_accessed)};
+  costs = {Estimate("flops", plan.cost.flops), Estimate("bytes accessed", plan.cost.bytes_accessed),
+           Estimate("work", plan.work)};
 }
 
 }  // namespace tenon

@@ -17,7 +17,8 @@ struct HostContext {
   // This thread's own memory: the launched kernel's `scratch_bytes`, which for a native loop
   // covers every kernel that it launches. Its contents do not outlast a task.
   void* scratch;
-  void (*launch)(HostContext* context, HostKernel kernel, void* const* arguments, int64_t tasks);
+  void (*launch)(HostContext* context, HostKernel kernel, void* const* arguments, int64_t tasks,
+                 int64_t scratch_bytes);
   void (*copy)(HostContext* context, void* to, const void* from, int64_t bytes);
 };
 

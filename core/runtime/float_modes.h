@@ -5,15 +5,17 @@
 
 namespace tenon {
 
-// While it lives, the thread rounds to nearest, keeps subnormals and traps on nothing. Hosts, and
-// libraries built for fast math, set other modes, which new threads inherit.
+// While it lives, the thread rounds to nearest, traps on nothing, and keeps subnormals unless it is
+// to flush them. Hosts, and libraries built for fast math, set other modes, which new threads
+// inherit.
 class DefaultFloatModes {
  public:
-  DefaultFloatModes() : saved_(Read()) {
-    if (!WereDefault()) Write(kDefault);
+  explicit DefaultFloatModes(bool flushes = false)
+      : wanted_(kDefault | (flushes ? kFlush : 0)), saved_(Read()) {
+    if (!WereWanted()) Write(wanted_);
   }
   ~DefaultFloatModes() {
-    if (!WereDefault()) Write(saved_);
+    if (!WereWanted()) Write(saved_);
   }
   DefaultFloatModes(const DefaultFloatModes&) = delete;
   DefaultFloatModes& operator=(const DefaultFloatModes&) = delete;
@@ -21,11 +23,13 @@ class DefaultFloatModes {
  private:
 #if defined(__x86_64__)
   static constexpr uint64_t kDefault = 0x1f80;
+  static constexpr uint64_t kFlush = 0x8040;  // Results, and operands.
   static constexpr uint64_t kStatusFlags = 0x3f;
   static uint64_t Read() { return __builtin_ia32_stmxcsr(); }
   static void Write(uint64_t modes) { __builtin_ia32_ldmxcsr(modes); }
 #elif defined(__aarch64__)
   static constexpr uint64_t kDefault = 0;
+  static constexpr uint64_t kFlush = 1 << 24;
   static constexpr uint64_t kStatusFlags = 0;
   static uint64_t Read() {
     uint64_t modes;
@@ -37,8 +41,9 @@ class DefaultFloatModes {
 #error "Tenon runs on x86-64 and AArch64."
 #endif
 
-  bool WereDefault() const { return (saved_ & ~kStatusFlags) == kDefault; }
+  bool WereWanted() const { return (saved_ & ~kStatusFlags) == wanted_; }
 
+  uint64_t wanted_;
   uint64_t saved_;
 };
 

@@ -53,6 +53,11 @@ absl::Status ParseSwitch(absl::string_view text, bool& value) {
   return absl::SimpleAtob(text, &value) ? absl::OkStatus() : Invalid("expected 0 or 1");
 }
 
+absl::Status ParseSubnormals(absl::string_view text, bool& flushes) {
+  flushes = text == "flush";
+  return flushes || text == "keep" ? absl::OkStatus() : Invalid("expected keep or flush");
+}
+
 absl::Status ParseText(absl::string_view text, std::string& value) {
   value = std::string(text);
   return absl::OkStatus();
@@ -100,6 +105,9 @@ constexpr OptionInfo kOptions[] = {
     {"cublas", [](auto text, auto& to) { return ParseText(text, to.cublas); }},
     {"dump_dir", [](auto text, auto& to) { return ParseText(text, to.dump_dir); }},
     {"optimize", [](auto text, auto& to) { return ParseSwitch(text, to.optimize); }},
+    {"verify", [](auto text, auto& to) { return ParseSwitch(text, to.verify); }},
+    {"subnormals",
+     [](auto text, auto& to) { return ParseSubnormals(text, to.flushes_subnormals); }},
     {"num_nodes", [](auto text, auto& to) { return ParseWhole(text, 1, kMaxNodes, to.num_nodes); }},
     {"node_id",
      [](auto text, auto& to) { return ParseWhole(text, 0, to.num_nodes - 1, to.node_id); }},

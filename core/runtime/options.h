@@ -25,6 +25,8 @@ struct Options {
   std::string cublas;
   std::string dump_dir;
   bool optimize = true;
+  bool verify = false;
+  bool flushes_subnormals = false;
 
   int node_id = 0;  // This process, among `num_nodes`.
   int num_nodes = 1;

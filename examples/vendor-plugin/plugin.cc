@@ -49,12 +49,12 @@ class Code final : public tenon::Code {
     tenon::HostContext context = {
         .scratch = scratch,
         .launch = [](tenon::HostContext* caller, tenon::HostKernel entry,
-                     void* const* its_arguments,
-                     int64_t tasks) { entry(its_arguments, 0, tasks, caller); },
+                     void* const* its_arguments, int64_t tasks,
+                     int64_t) { entry(its_arguments, 0, tasks, caller); },
         .copy = [](tenon::HostContext*, void* to, const void* from,
                    int64_t bytes) { std::memcpy(to, from, bytes); },
     };
-    context.launch(&context, kernels_.entries[kernel], arguments, plan_.kernels[kernel].tasks);
+    kernels_.entries[kernel](arguments, 0, plan_.kernels[kernel].tasks, &context);
   }
 
  private:

@@ -20,13 +20,12 @@ constexpr int64_t kCopyTaskBytes = 16 << 10;
 
 struct CpuCode final : Code {
   absl::Span<void* const> constants() const override { return constant_addresses; }
-  int64_t scratch_bytes() const override { return threads * scratch_per_thread; }
+  int64_t scratch_bytes() const override { return most_scratch_bytes; }
 
   const Plan* plan = nullptr;
   LinkedKernels kernels;
   std::vector<void*> constant_addresses;  // Inside the plan.
-  int threads = 1;
-  int64_t scratch_per_thread = 0;
+  int64_t most_scratch_bytes = 0;
 };
 
 void CopyBytes(ThreadPool& pool, void* to, const void* from, int64_t bytes) {
@@ -41,21 +40,25 @@ void CopyBytes(ThreadPool& pool, void* to, const void* from, int64_t bytes) {
   });
 }
 
-// What a kernel knows of its thread. Worker n's scratch is the nth after the launching thread's.
+// What a kernel knows of its thread. Scratch memory has a slot for each task that can be running.
 struct ThreadContext : HostContext {
-  ThreadContext(ThreadPool& pool, void* scratch, int64_t scratch_per_thread)
-      : HostContext{scratch, Launch, Copy}, pool(pool), scratch_per_thread(scratch_per_thread) {}
+  ThreadContext(ThreadPool& pool, void* scratch, bool flushes)
+      : HostContext{scratch, Launch, Copy}, pool(pool), flushes(flushes) {}
 
-  static void Launch(HostContext* context, HostKernel kernel, void* const* arguments,
-                     int64_t tasks) {
+  static void Launch(HostContext* context, HostKernel kernel, void* const* arguments, int64_t tasks,
+                     int64_t scratch_bytes) {
     if (tasks == 1) return kernel(arguments, 0, 1, context);
     const auto& caller = *static_cast<ThreadContext*>(context);
-    caller.pool.ParallelFor(
-        tasks, [caller, kernel, arguments](int thread, int64_t begin, int64_t end) {
-          ThreadContext own = caller;
-          own.scratch = static_cast<char*>(caller.scratch) + thread * caller.scratch_per_thread;
-          kernel(arguments, begin, end, &own);
-        });
+    const bool has_slot_per_task = tasks < caller.pool.threads();
+    const int64_t slot_bytes = RoundUp(scratch_bytes, kBufferAlignment);
+    const auto run = [=, caller = caller](int thread, int64_t begin, int64_t end) {
+      const DefaultFloatModes modes(caller.flushes);
+      ThreadContext own = caller;
+      const int64_t slot = has_slot_per_task ? begin : thread;
+      own.scratch = static_cast<char*>(caller.scratch) + slot * slot_bytes;
+      kernel(arguments, begin, end, &own);
+    };
+    caller.pool.ParallelFor(tasks, run);
   }
 
   static void Copy(HostContext* context, void* to, const void* from, int64_t bytes) {
@@ -63,20 +66,21 @@ struct ThreadContext : HostContext {
   }
 
   ThreadPool& pool;
-  int64_t scratch_per_thread;
+  bool flushes;
 };
 
 // Each operation is done when its call returns.
 class CpuStream final : public Stream {
  public:
-  explicit CpuStream(ThreadPool& pool) : pool_(pool) {}
+  CpuStream(ThreadPool& pool, bool flushes) : pool_(pool), flushes_(flushes) {}
 
   absl::Status Launch(const Code& code, int kernel, absl::Span<void* const> arguments,
                       void* scratch) override {
     const auto& cpu_code = static_cast<const CpuCode&>(code);
-    ThreadContext context(pool_, scratch, cpu_code.scratch_per_thread);
+    const PlanKernel& planned = cpu_code.plan->kernels[kernel];
+    ThreadContext context(pool_, scratch, flushes_);
     ThreadContext::Launch(&context, cpu_code.kernels.entries[kernel], arguments.data(),
-                          cpu_code.plan->kernels[kernel].tasks);
+                          planned.tasks, planned.scratch_bytes);
     return absl::OkStatus();
   }
 
@@ -99,12 +103,16 @@ class CpuStream final : public Stream {
 
  private:
   ThreadPool& pool_;
+  bool flushes_;
 };
 
 class CpuDevice final : public Device {
  public:
-  CpuDevice(const std::string& kind, int threads, std::shared_ptr<PerProcess<ThreadPool>> pool)
-      : info_{.kind = kind, .is_host_memory = true}, threads_(threads), pool_(std::move(pool)) {}
+  CpuDevice(const Target& target, int threads, std::shared_ptr<PerProcess<ThreadPool>> pool)
+      : info_{.kind = target.cpu, .is_host_memory = true},
+        flushes_(target.subnormals == Subnormals::kFlushed),
+        threads_(threads),
+        pool_(std::move(pool)) {}
 
   const DeviceInfo& info() const override { return info_; }
   absl::StatusOr<void*> Allocate(int64_t bytes) override { return AllocateHostMemory(bytes); }
@@ -113,38 +121,38 @@ class CpuDevice final : public Device {
   absl::StatusOr<std::unique_ptr<Code>> Load(const Plan& plan) override {
     auto code = std::make_unique<CpuCode>();
     code->plan = &plan;
-    code->threads = threads_;
     TENON_ASSIGN_OR_RETURN(code->kernels, LinkKernels(plan));
     for (const std::string& constant : plan.constants) {
       code->constant_addresses.push_back(const_cast<char*>(constant.data()));
     }
     for (const PlanKernel& kernel : plan.kernels) {
-      code->scratch_per_thread =
-          std::max(code->scratch_per_thread, RoundUp(kernel.scratch_bytes, kBufferAlignment));
+      const int64_t slots = std::min<int64_t>(kernel.tasks, threads_);
+      code->most_scratch_bytes = std::max(code->most_scratch_bytes,
+                                          slots * RoundUp(kernel.scratch_bytes, kBufferAlignment));
     }
     return code;
   }
 
   absl::Status Run(absl::FunctionRef<absl::Status(Stream&)> submit) override {
-    const DefaultFloatModes modes;
-    CpuStream stream(pool_->get());
+    const DefaultFloatModes modes(flushes_);
+    CpuStream stream(pool_->get(), flushes_);
     return submit(stream);
   }
 
  private:
   const DeviceInfo info_;
+  const bool flushes_;
   const int threads_;
   const std::shared_ptr<PerProcess<ThreadPool>> pool_;
 };
 
 }  // namespace
 
-std::vector<std::unique_ptr<Device>> MakeCpuDevices(int count, int threads,
-                                                    const std::string& kind) {
+std::vector<std::unique_ptr<Device>> MakeCpuDevices(int count, int threads, const Target& target) {
   const auto pool = std::make_shared<PerProcess<ThreadPool>>(
       [threads] { return std::make_unique<ThreadPool>(threads); });
   std::vector<std::unique_ptr<Device>> devices(count);
-  for (auto& device : devices) device = std::make_unique<CpuDevice>(kind, threads, pool);
+  for (auto& device : devices) device = std::make_unique<CpuDevice>(target, threads, pool);
   return devices;
 }
 

@@ -2,15 +2,14 @@
 #pragma once
 
 #include <memory>
-#include <string>
 #include <vector>
 
+#include "core/compiler/target.h"
 #include "core/runtime/device.h"
 
 namespace tenon {
 
 // The devices share one pool of `threads` threads.
-std::vector<std::unique_ptr<Device>> MakeCpuDevices(int count, int threads,
-                                                    const std::string& kind);
+std::vector<std::unique_ptr<Device>> MakeCpuDevices(int count, int threads, const Target& target);
 
 }  // namespace tenon

@@ -46,6 +46,9 @@ Features HostFeatures() {
   return features;
 }
 
+// Intel's processors do, and so may a generic one. Only AMD's have SSE4a.
+bool StallsOnSubnormals(const Features& features) { return !features.contains("+sse4a"); }
+
 #elif defined(__aarch64__)
 
 constexpr InstructionSet kInstructionSets[] = {{"baseline", "generic", "", 16, 32, true, false}};
@@ -57,6 +60,8 @@ Features HostFeatures() {
   for (std::string& feature : os::ArmFeatures()) features.insert(std::move(feature));
   return features;
 }
+
+bool StallsOnSubnormals(const Features&) { return false; }
 
 #endif
 
@@ -111,6 +116,9 @@ absl::StatusOr<Target> DetectHostTarget(absl::string_view cap) {
   target.vector_registers = set->vector_registers;
   target.has_fma = set->has_fma;
   target.has_masked_memory = set->has_masked_memory;
+  if (StallsOnSubnormals(cap == "native" ? host.features : Features())) {
+    target.subnormals = Subnormals::kSlow;
+  }
   if (const int64_t bytes = os::L2CacheBytes(); bytes > 0) target.l2_cache_bytes = bytes;
   return target;
 }

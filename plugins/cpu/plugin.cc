@@ -9,8 +9,9 @@ namespace tenon {
 namespace {
 
 absl::StatusOr<Hardware> OpenCpu(const Options& options) {
-  TENON_ASSIGN_OR_RETURN(const Target target, DetectHostTarget(options.cpu_features));
-  return Hardware{target, MakeCpuDevices(options.cpu_devices, options.threads, target.cpu)};
+  TENON_ASSIGN_OR_RETURN(Target target, DetectHostTarget(options.cpu_features));
+  if (options.flushes_subnormals) target.subnormals = Subnormals::kFlushed;
+  return Hardware{target, MakeCpuDevices(options.cpu_devices, options.threads, target)};
 }
 
 }  // namespace

@@ -24,6 +24,8 @@ class ThreadPool {
   explicit ThreadPool(int threads);
   ~ThreadPool();
 
+  int threads() const { return threads_; }
+
   // Returns when every task has run. The workers serve one caller at a time; any other, `body`
   // included, works alone until they are free.
   void ParallelFor(int64_t tasks, Body body);

@@ -15,7 +15,7 @@ Plan PlanOf(absl::string_view program) {
                                                          {"$V", "tensor<512xf32>"},
                                                          {"$S", "tensor<f32>"},
                                                          {"$I", "tensor<i32>"}});
-  absl::StatusOr<Plan> plan = Compile(text, *DetectHostTarget("native"), {});
+  absl::StatusOr<Plan> plan = Compile(text, *DetectHostTarget("native"), {.verify = true});
   if (!plan.ok()) throw std::runtime_error(plan.status().ToString());
   return *std::move(plan);
 }

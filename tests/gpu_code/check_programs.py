@@ -7,19 +7,19 @@ fails for a GPU.
 """
 
 import argparse
-import json
 import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
+from program_files import SOURCES
+
 PTXAS = shutil.which("ptxas") or shutil.which("/usr/local/cuda/bin/ptxas")
 OLDEST_PTXAS_GPU = 75  # CUDA 13 dropped the ones before it, but still takes their PTX.
 
@@ -42,33 +42,6 @@ def run(*command: str | Path, **variables: str) -> str:
     if result.returncode != 0:
         raise Failure(result.stderr.strip() or f"{command[0]} ended with {result.returncode}")
     return result.stderr
-
-
-def workloads(folder: Path) -> Iterator[Path]:
-    import jax
-    import numpy as np
-
-    jax.config.update("jax_platforms", "cpu")
-    sys.path.insert(0, str(ROOT / "bench"))
-    from suite import SUITE
-
-    for name, workload in SUITE.items():
-        jax.config.update("jax_enable_x64", workload.x64)
-        case = workload.build(np.random.default_rng(0))
-        traced = jax.jit(case.fn, donate_argnums=(0,) if case.stateful else ()).trace(*case.args)
-        program = folder / f"{name}.mlir"
-        program.write_text(traced.lower(lowering_platforms=("tenon_cuda",)).as_text())
-        yield program
-
-
-def corpus(folder: Path) -> Iterator[Path]:
-    source = Path(os.environ.get("TENON_CORPUS", ROOT.parent / "shared/corpus/stablehlo"))
-    if not (source / "manifest.jsonl").exists():
-        print(f"Skipped: there is no corpus in {source}; set TENON_CORPUS.")
-        sys.exit(0)
-    run("tar", "-xf", source / "cases.tar.xz", "-C", folder)
-    for line in (source / "manifest.jsonl").read_text().splitlines():
-        yield folder / (json.loads(line)["name"] + ".mlir")
 
 
 def kernels_in_ptx(file: Path, arch: str) -> list[Kernel]:
@@ -156,15 +129,14 @@ def format_row(arch: str, *cells: object) -> str:
 
 
 def main() -> int:
-    sources = {"workloads": workloads, "corpus": corpus}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("programs", choices=sources)
+    parser.add_argument("programs", choices=SOURCES)
     parser.add_argument("--arch", nargs="+", default=["sm_53", "sm_90", "gfx90a", "gfx1100"])
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--tenon", default="tenon", help="the tool")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        programs = list(sources[options.programs](Path(folder)))
+        programs = list(SOURCES[options.programs](Path(folder)))
         titles = "compiled", "failed", "unsupported", "kernels", "registers", "with stack"
         print(format_row("", *titles))
         verdicts = [check_all(programs, arch, options) for arch in options.arch]

@@ -16,6 +16,7 @@ jax.config.update("jax_platforms", "")
 jax.config.update("jax_num_cpu_devices", 8)
 jax.config.update("jax_enable_compilation_cache", False)
 os.environ["TENON_CACHE_DIR"] = "off"
+os.environ["TENON_VERIFY"] = "1"
 
 
 @pytest.fixture(params=sorted({"tenon_cpu", *tenon.platforms()}))

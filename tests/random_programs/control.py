@@ -118,4 +118,9 @@ def batch(s):
     return _with_arrays(results, jax.vmap(function, axis)(x.array))
 
 
-WEIGHTS = {loop: 5, scan: 3, branch: 2, call: 1.5, batch: 1.5}
+def twice(s):
+    """Does the same work two times."""
+    return [*s.run_body()[-1:], *s.run_body()[-1:]]
+
+
+WEIGHTS = {loop: 5, scan: 3, branch: 2, call: 1.5, batch: 1.5, twice: 1.5}

@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 import maps
 import numpy as np
+import rewrites
 from scope import Scope, Unsuitable, Value
 
 # Around the widths of vectors, tiles and warps.
@@ -46,7 +47,7 @@ def generate(seed, most_elements):
     if rng.random() < 0.04:
         extents.append(0)
     # Each program favours some ops, so that they meet more often.
-    weights = maps.WEIGHTS | folds.WEIGHTS | control.WEIGHTS
+    weights = maps.WEIGHTS | folds.WEIGHTS | rewrites.WEIGHTS | control.WEIGHTS
     weights = {op: weight * rng.choice([0.2, 1, 1, 5]) for op, weight in weights.items()}
 
     def steps(count, depth):

@@ -1,7 +1,9 @@
 """Runs seeded random programs with several settings, and shrinks those whose results differ.
 
 The answer is that of tenon_cpu with optimize=0. Each program also runs on the tuned path, with
-one of several thread counts and vector widths, and some run on XLA:CPU.
+one of several thread counts and vector widths, and some run on XLA:CPU. Some seeds also check a
+long sum against f64. With --costs, nothing runs: each plan's work and memory are compared with
+those of the unfused plan, and its memory with XLA:CPU's.
 """
 
 import argparse
@@ -13,6 +15,8 @@ import sys
 import time
 
 import jax
+import jax.numpy as jnp
+import long_sums
 import numpy as np
 import program as programs
 from jax._src.lib import xla_client
@@ -28,20 +32,30 @@ if "jax_embedded_constants_max_bytes" in jax.config.values:
 CAPS = ["avx2", "baseline", "avx2", "sse4"] if host.machine() == "x86_64" else ["baseline"]
 
 
+LONG_SUM_EVERY = 7  # Seeds. It shares no factor with the periods of the other choices.
+LONG_SUM_GROWTH = 10  # Its array is so many times as large as the programs'.
+# A cost is flagged if it is over so many times another plan's, and this much besides.
+COST_FACTOR = 4
+COST_SLACK = {"work": 1e6, "temporary bytes": 1 << 20}
+
+
 @functools.cache
 def client(platform, **options):
     jax.devices("cpu")  # Loads the plugins.
     if platform == "cpu":
         return jax.devices("cpu")[0].client
-    return xla_client.make_c_api_client(platform, {"cache_dir": "off", **options})
+    return xla_client.make_c_api_client(platform, {"cache_dir": "off", "verify": True, **options})
+
+
+def compile_for(setting, lowered):
+    backend = client(**setting)
+    devices = xla_client.DeviceList((backend.local_devices()[0],))
+    return backend.compile_and_load(lowered.module, devices, xla_client.CompileOptions())
 
 
 def execute(setting, lowered, arguments):
-    """The results, followed by the arguments that were not donated."""
-    backend = client(**setting)
-    device = backend.local_devices()[0]
-    devices = xla_client.DeviceList((device,))
-    executable = backend.compile_and_load(lowered.module, devices, xla_client.CompileOptions())
+    """The results. The arguments that were not donated must not change."""
+    device, executable = client(**setting).local_devices()[0], compile_for(setting, lowered)
     inputs = [jax.device_put(argument.copy(), device) for argument in arguments]
     results = [np.array(result) for result in executable.execute(inputs)]
     for buffer, argument in zip(inputs, arguments, strict=True):
@@ -86,6 +100,37 @@ def find_fault(program, settings, repeats):
     return None
 
 
+def costs_of(setting, lowered):
+    executable = compile_for(setting, lowered)
+    costs = {"temporary bytes": executable.get_compiled_memory_stats().temp_size_in_bytes}
+    if setting["platform"] != "cpu":
+        costs["work"] = executable.cost_analysis()["work"]
+    return costs
+
+
+def find_excess(program, setting):
+    """The setting and a cost of its plan that is far above another plan's, or None."""
+    lowered = programs.lower(program)
+    own = costs_of(setting, lowered)
+    peers = {"the unfused plan": setting | {"optimize": False}, "XLA:CPU": {"platform": "cpu"}}
+    for name, peer in peers.items():
+        for kind, cost in costs_of(peer, lowered).items():
+            if own[kind] > COST_FACTOR * cost + COST_SLACK[kind]:
+                return setting, f"its {kind}: {own[kind]:.3g}, against {cost:.3g} for {name}"
+    return None
+
+
+def is_long_sum_accurate(seed, setting, elements):
+    function, data = long_sums.generate(seed, LONG_SUM_GROWTH * elements)
+    traced = jax.jit(functools.partial(function, jnp)).trace(data)
+    module = traced.lower(lowering_platforms=("tenon_cpu",)).compiler_ir()
+    (got,) = execute(setting, programs.Lowered(module, [data]), [data])
+    error = np.abs(got / function(np, data.astype(np.float64)) - 1).max()
+    if error > long_sums.TOLERANCE:
+        print(f"seed {seed}: a sum over {data.shape} errs by {error:.2g} with {setting}\n{module}")
+    return error <= long_sums.TOLERANCE
+
+
 def check(seed, options):
     """Prints a report if the program fails, and returns whether it passed."""
     program = programs.generate(seed, options.elements)
@@ -97,16 +142,22 @@ def check(seed, options):
     repeats = options.platform == "tenon_cpu" and seed % 11 == 10
     if not repeats and options.xla_every and seed % options.xla_every == 0:
         settings.append({"platform": "cpu"})
-    found = find_fault(program, settings, repeats)
+    def fails(program, settings):
+        if options.costs:
+            return find_excess(program, {"platform": options.platform, "threads": 1})
+        return find_fault(program, settings, repeats)
+
+    found = fails(program, settings)
     if found is None:
-        return True
+        has_sum = not options.costs and seed % LONG_SUM_EVERY == 0
+        return not has_sum or is_long_sum_accurate(seed, settings[0], options.elements)
     setting, fault = found
     print(f"seed {seed} fails with {setting}: {fault}", flush=True)
     if "restart it" in fault:
         sys.exit("The GPU's driver runs nothing after a fault, so go on from the next seed.")
     if options.shrink:
-        program = programs.shrink(program, lambda p: find_fault(p, [setting], repeats))
-        print("shrunk:", find_fault(program, [setting], repeats))
+        program = programs.shrink(program, lambda p: fails(p, [setting]))
+        print("shrunk:", fails(program, [setting]))
         print(programs.lower(program).module.operation.get_asm(large_elements_limit=64), flush=True)
     return False
 
@@ -120,6 +171,7 @@ def main():
     parser.add_argument("--elements", type=int, default=300_000, help="in the largest arrays")
     parser.add_argument("--xla-every", type=int, default=13, metavar="N", help="0 for never")
     parser.add_argument("--shrink", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--costs", action="store_true", help="check plans' costs, not results")
     parser.add_argument("--verbose", action="store_true", help="print each seed, to find a crash")
     options = parser.parse_args()
     faulthandler.enable()

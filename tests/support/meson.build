@@ -16,6 +16,7 @@ foreach plugin : plugins
 endforeach
 test_env.set('TENON_PLUGIN_PATH', ':'.join(test_plugin_path))
 test_env.set('TENON_CACHE_DIR', 'off')
+test_env.set('TENON_VERIFY', '1')
 test_env.set('VIRTUAL_ENV', '')
 test_env.set('CONDA_PREFIX', '')
 test_env.set('XDG_DATA_HOME', meson.current_build_dir())

@@ -38,7 +38,7 @@ absl::Status CheckLaunchLimits(const Kernel& kernel) {
   return absl::OkStatus();
 }
 
-llvm::AtomicRMWInst::BinOp AtomicOperation(Opcode opcode, bool is_float) {
+std::optional<llvm::AtomicRMWInst::BinOp> AtomicOperation(Opcode opcode, bool is_float) {
   using Atomic = llvm::AtomicRMWInst;
   switch (opcode) {
     case Opcode::kAdd: return is_float ? Atomic::FAdd : Atomic::Add;
@@ -48,7 +48,8 @@ llvm::AtomicRMWInst::BinOp AtomicOperation(Opcode opcode, bool is_float) {
     case Opcode::kMaxU: return Atomic::UMax;
     case Opcode::kAnd: return Atomic::And;
     case Opcode::kOr: return Atomic::Or;
-    default: return Atomic::Xor;
+    case Opcode::kXor: return Atomic::Xor;
+    default: return std::nullopt;
   }
 }
 
@@ -70,7 +71,7 @@ class GpuEmitter final : public FunctionEmitter {
       case kGather: return EmitLoad(at, operands);
       case kStore:
       case kScatter: EmitStore(at, operands); return nullptr;
-      case kAtomic: EmitAtomic(at.opcode, operands[0], operands[1]); return nullptr;
+      case kAtomic: return EmitAtomic(at.opcode, operands[0], operands[1]);
       case kBarrier: gpu_.Barrier(ir_); return nullptr;
       default: return EmitValue(ir_, target_, kernel(), at, operands);
     }
@@ -232,14 +233,15 @@ class GpuEmitter final : public FunctionEmitter {
                              llvm::ConstantFP::get(x->getType(), std::ldexp(1.0, -101)));
   }
 
-  void EmitAtomic(Opcode opcode, llvm::Value* pointer, llvm::Value* x) {
+  absl::StatusOr<llvm::Value*> EmitAtomic(Opcode opcode, llvm::Value* pointer, llvm::Value* x) {
     const bool is_float = x->getType()->isFloatingPointTy();
+    const auto operation = AtomicOperation(opcode, is_float);
+    if (!operation) return Internal("%s: there is no atomic `%s`", kernel().symbol, Name(opcode));
     llvm::Value* is_exact = HardwareIsExact(x);
-    If(is_exact, [&] {
-      ir_.CreateAtomicRMW(AtomicOperation(opcode, is_float), pointer, x, std::nullopt, kRelaxed,
-                          DeviceScope());
-    });
+    If(is_exact,
+       [&] { ir_.CreateAtomicRMW(*operation, pointer, x, std::nullopt, kRelaxed, DeviceScope()); });
     if (is_float) If(ir_.CreateNot(is_exact), [&] { AddBySwapping(pointer, x); });
+    return nullptr;
   }
 
   const Target& target_;

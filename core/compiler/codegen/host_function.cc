@@ -5,6 +5,7 @@
 #include "core/compiler/codegen/functions.h"
 #include "core/compiler/codegen/llvm_values.h"
 #include "core/plan/host_kernel.h"
+#include "llvm/IR/IntrinsicsX86.h"
 #include "llvm/IR/Module.h"
 
 namespace tenon {
@@ -51,6 +52,8 @@ class HostEmitter final : public FunctionEmitter {
       case kLaunch: EmitLaunch(library_[at.callee], operands[0], at.immediate); return nullptr;
       case kCopy: EmitCopy(operands[0], operands[1], at.immediate); return nullptr;
       case kPrefetch: EmitPrefetch(operands[0]); return nullptr;
+      case kGetFloatState: return GetFloatState();
+      case kSetFloatState: SetFloatState(operands[0]); return nullptr;
       default: return EmitValue(ir_, target_, kernel(), at, operands);
     }
   }
@@ -89,9 +92,24 @@ class HostEmitter final : public FunctionEmitter {
 
   void EmitLaunch(const Kernel& launched, llvm::Value* list, int64_t tasks) {
     llvm::Function* callee = Declare(*function_->getParent(), launched);
-    if (tasks > 1)
-      return CallHost(offsetof(HostContext, launch), {callee, list, ir_.getInt64(tasks)});
+    if (tasks > 1) {
+      return CallHost(offsetof(HostContext, launch),
+                      {callee, list, ir_.getInt64(tasks), ir_.getInt64(launched.scratch_bytes)});
+    }
     ir_.CreateCall(callee, {list, ir_.getInt64(0), ir_.getInt64(1), function_->getArg(kContext)});
+  }
+
+  // x86-64 moves its MXCSR only through memory.
+  llvm::Value* GetFloatState() {
+    llvm::Value* slot = OnStack(ir_.getInt32Ty());
+    ir_.CreateIntrinsic(ir_.getVoidTy(), llvm::Intrinsic::x86_sse_stmxcsr, {slot});
+    return ir_.CreateLoad(ir_.getInt32Ty(), slot);
+  }
+
+  void SetFloatState(llvm::Value* state) {
+    llvm::Value* slot = OnStack(ir_.getInt32Ty());
+    ir_.CreateStore(state, slot);
+    ir_.CreateIntrinsic(ir_.getVoidTy(), llvm::Intrinsic::x86_sse_ldmxcsr, {slot});
   }
 
   // For a read of data, into every cache.

@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 
+#include "core/base/status.h"
 #include "core/compiler/graph/natives.h"
 #include "llvm/IR/Module.h"
 
@@ -46,7 +47,8 @@ llvm::Value* EmitFloatCompute(Ir& ir, Opcode opcode, Operands operands) {
     case kEq: return ir.CreateFCmpOEQ(x, y);
     case kNe: return ir.CreateFCmpUNE(x, y);
     case kLt: return ir.CreateFCmpOLT(x, y);
-    default: return ir.CreateFCmpOLE(x, y);
+    case kLe: return ir.CreateFCmpOLE(x, y);
+    default: return nullptr;
   }
 }
 
@@ -81,10 +83,12 @@ llvm::Value* EmitIntegerCompute(Ir& ir, Opcode opcode, Operands operands) {
     case kLt: return ir.CreateICmpSLT(x, y);
     case kLe: return ir.CreateICmpSLE(x, y);
     case kLtU: return ir.CreateICmpULT(x, y);
-    default: return ir.CreateICmpULE(x, y);
+    case kLeU: return ir.CreateICmpULE(x, y);
+    default: return nullptr;
   }
 }
 
+// Null for an operation that the type does not have.
 llvm::Value* EmitCompute(Ir& ir, Opcode opcode, llvm::Type* type, Operands operands) {
   switch (opcode) {
     case Opcode::kSelect: return ir.CreateSelect(operands[0], operands[1], operands[2]);
@@ -118,8 +122,9 @@ llvm::Value* EmitNative(Ir& ir, Native native, llvm::Type* type, int lanes, Oper
   switch (native) {
     case Native::kFromHalf: return ir.CreateFPExt(ir.CreateBitCast(operands[0], half), type);
     case Native::kToHalf: return ir.CreateBitCast(ir.CreateFPTrunc(operands[0], half), type);
-    default: return EmitPairProducts(ir, lanes, operands);
+    case Native::kPairProducts: return EmitPairProducts(ir, lanes, operands);
   }
+  return nullptr;
 }
 
 llvm::Constant* EmitConstant(llvm::Type* type, uint64_t bits) {
@@ -316,7 +321,10 @@ absl::StatusOr<llvm::Value*> EmitValue(Ir& ir, const Target& target, const Kerne
   const auto optional = [&](size_t i) { return i < operands.size() ? operands[i] : nullptr; };
   switch (instruction.operation) {
     case Operation::kConstant: return EmitConstant(type, instruction.immediate);
-    case Operation::kCompute: return EmitCompute(ir, instruction.opcode, type, operands);
+    case Operation::kCompute:
+      if (llvm::Value* value = EmitCompute(ir, instruction.opcode, type, operands)) return value;
+      return Internal("%s applies `%s` to %s", kernel.symbol, Name(instruction.opcode),
+                      Name(type_of(0).element));
     case Operation::kNative:
       return EmitNative(ir, static_cast<Native>(instruction.immediate), type, lanes, operands);
     case Operation::kSplat: return ir.CreateVectorSplat(lanes, operands[0]);

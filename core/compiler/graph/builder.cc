@@ -94,7 +94,10 @@ Tensors GraphBuilder::AddReduction(const Dims& kept, const Dims& reduced, std::v
     }
     return Maps(kept, results);
   }
-  Stage stage{.parallel = kept, .serial = reduced, .folds = std::move(folds)};
+  Stage stage{.kind = Stage::Kind::kReduction,
+              .parallel = kept,
+              .serial = reduced,
+              .folds = std::move(folds)};
   for (Scalar accumulator : Accumulators(stage.folds)) {
     stage.final_stores.push_back({graph_.AddTensor({accumulator.type(), kept}),
                                   Axes(scalars(), kept), accumulator, scalars().Bool(true)});
@@ -113,7 +116,7 @@ Tensors GraphBuilder::Reduce(const Dims& kept, const Dims& reduced, const Scalar
 Tensors GraphBuilder::Scan(const Dims& dims, int axis, bool reverse, const Scalars& initial,
                            IndexedMany elements, const Combiner& combiner) {
   if (Product(dims) == 0) return Maps(dims, initial);
-  Stage stage{.parallel = dims, .serial = {dims[axis]}};
+  Stage stage{.kind = Stage::Kind::kScan, .parallel = dims, .serial = {dims[axis]}};
   stage.parallel.erase(stage.parallel.begin() + axis);
   Index index = Axes(scalars(), stage.parallel);
   const Scalar step = scalars().Axis(stage.parallel.size(), dims[axis]);
@@ -139,7 +142,8 @@ TensorId GraphBuilder::Contract(const TensorType& type, const Dims& reduced, Sum
   Fold fold{.combiner = {{sum}, {x, y}, {MulAdd(x, y, sum)}},
             .initial = {zero},
             .elements = {lhs(kept, summed), rhs(kept, summed)},
-            .join = Opcode::kAdd};
+            .join = Opcode::kAdd,
+            .kind = Fold::Kind::kProducts};
   return AddReduction(type.dims, reduced, {std::move(fold)})[0];
 }
 
@@ -159,6 +163,20 @@ Tensors GraphBuilder::Generate(const std::vector<TensorType>& types, const Dims&
   }
   Add(StageNode(std::move(stage)));
   return results;
+}
+
+Tensors GraphBuilder::Uninitialized(const std::vector<TensorType>& types) {
+  Tensors outputs;
+  for (const TensorType& type : types) outputs.push_back(graph_.AddTensor(type));
+  being_filled_.insert(outputs.begin(), outputs.end());
+  Add({.op = tenon::Uninitialized{}, .outputs = outputs});
+  return outputs;
+}
+
+Tensors GraphBuilder::Barrier(const Tensors& operands) {
+  Tensors outputs = AddTensorsLike(operands);
+  Add({.op = tenon::Barrier{}, .operands = operands, .outputs = outputs});
+  return outputs;
 }
 
 Tensors GraphBuilder::AddTensorsLike(const Tensors& tensors) {

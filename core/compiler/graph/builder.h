@@ -26,6 +26,9 @@ struct Write {
   Scalars values;  // One per operand.
 };
 
+// Which points of an Update may write to the same element.
+enum class Collisions : uint8_t { kAny, kNeighbours, kNone };
+
 // One element that a point of a Generate defines.
 struct Element {
   int result = 0;
@@ -74,10 +77,15 @@ class GraphBuilder {
 
   // `operands` after a write at each point of `space`, in row-major order; in place where they are
   // not needed afterwards. With a combiner, what is written is combiner(old values, new values).
-  // `unique` promises that no two points write to one element.
   Tensors Update(const Tensors& operands, const Dims& space,
                  absl::FunctionRef<Write(const Index&)> write,
-                 const std::optional<Combiner>& combiner, bool unique);
+                 const std::optional<Combiner>& combiner, Collisions collisions);
+
+  // Tensors with arbitrary elements, for Updates to fill.
+  Tensors Uninitialized(const std::vector<TensorType>& types);
+
+  // The same values, through a Barrier.
+  Tensors Barrier(const Tensors& operands);
 
   // A Map in which each point defines several elements, as an FFT butterfly does. Together the
   // points define every element of every result once. The results are always stored.
@@ -119,6 +127,7 @@ class GraphBuilder {
 
   Graph& graph_;
   std::vector<Block*> open_blocks_;
+  HashSet<TensorId> being_filled_;  // Those that are uninitialized, and Updates of them.
 };
 
 }  // namespace tenon

@@ -38,7 +38,7 @@ TensorId GraphBuilder::SortOrder(const Dims& dims, int axis, int64_t keep, Index
   if (Product(kept_dims) == 0 || dims[axis] == 1) {
     return Maps(kept_dims, {scalars().Bits(type, 0)})[0];
   }
-  Stage stage{.parallel = dims, .serial = {dims[axis]}};
+  Stage stage{.kind = Stage::Kind::kSort, .parallel = dims, .serial = {dims[axis]}};
   stage.parallel.erase(stage.parallel.begin() + axis);
   const Index axes = Axes(scalars(), stage.extents());
   Index index(axes.begin(), axes.end() - 1);

@@ -55,20 +55,31 @@ std::optional<Tensors> GraphBuilder::UpdateAsMaps(const Tensors& operands, const
 
 Tensors GraphBuilder::Update(const Tensors& operands, const Dims& space,
                              absl::FunctionRef<Write(const Index&)> write,
-                             const std::optional<Combiner>& combiner, bool unique) {
+                             const std::optional<Combiner>& combiner, Collisions collisions) {
   if (Product(space) == 0 || graph_.elements(operands[0]) == 0) return operands;
   const Index axes = Axes(scalars(), space);
-  const Write point = write(axes);
-  if (auto maps = UpdateAsMaps(operands, space, point, combiner)) return *std::move(maps);
+  Write point = write(axes);
+  // As Load does, so that the old value is read at the very index that is written.
+  for (size_t dim = 0; dim < point.index.size(); ++dim) {
+    if (dims(operands[0])[dim] == 1) point.index[dim] = scalars().Index(0);
+  }
+  const bool fills = being_filled_.contains(operands[0]);
+  if (!fills) {
+    if (auto maps = UpdateAsMaps(operands, space, point, combiner)) return *std::move(maps);
+  }
 
   Tensors results = AddTensorsLike(operands);
+  if (fills) being_filled_.insert(results.begin(), results.end());
   Scalars values = point.values;
   if (combiner) {
     Scalars old_values;
     for (TensorId result : results) old_values.push_back(Load(result, point.index, point.guard));
     values = Combine(*combiner, old_values, values);
   }
-  Stage stage{.serial = space, .updated = operands};
+  Stage stage{.kind = Stage::Kind::kUpdate,
+              .serial = space,
+              .updated = operands,
+              .has_sorted_points = collisions == Collisions::kNeighbours};
   for (size_t i = 0; i < results.size(); ++i) {
     stage.stores.push_back({results[i], point.index, values[i], point.guard});
   }
@@ -78,8 +89,8 @@ Tensors GraphBuilder::Update(const Tensors& operands, const Dims& space,
   Index renumbered = axes;
   for (bool want_parallel : {true, false}) {
     for (size_t axis = 0; axis < space.size(); ++axis) {
-      const bool is_parallel =
-          unique || space[axis] == 1 || DimensionFollowing(point.index, axes[axis]) >= 0;
+      const bool is_parallel = collisions == Collisions::kNone || space[axis] == 1 ||
+                               DimensionFollowing(point.index, axes[axis]) >= 0;
       if (is_parallel != want_parallel) continue;
       renumbered[axis] = scalars().Axis(parallel.size() + serial.size(), space[axis]);
       (is_parallel ? parallel : serial).push_back(space[axis]);

@@ -27,8 +27,11 @@ Float Maximum(Float x, Float y) {
   return std::max(x, y);
 }
 
+// The Evaluate functions give nothing for an operation that the type does not have.
+using Bits = std::optional<uint64_t>;
+
 template <typename Float>
-uint64_t EvaluateFloat(Opcode opcode, Operands operands) {
+Bits EvaluateFloat(Opcode opcode, Operands operands) {
   Float values[3] = {};
   for (size_t i = 0; i < operands.size(); ++i) {
     values[i] = std::bit_cast<Float>(static_cast<BitsOf<Float>>(operands[i]->immediate));
@@ -53,12 +56,12 @@ uint64_t EvaluateFloat(Opcode opcode, Operands operands) {
     case kNe: return x != y;
     case kLt: return x < y;
     case kLe: return x <= y;
-    default: return 0;
+    default: return std::nullopt;
   }
 }
 
 // Where the result may only be discarded, it is 0.
-uint64_t EvaluateInteger(Opcode opcode, Operands operands) {
+Bits EvaluateInteger(Opcode opcode, Operands operands) {
   const unsigned width = BitWidth(operands[0].type());
   const uint64_t x = operands.front()->immediate;
   const uint64_t y = operands.back()->immediate;
@@ -92,7 +95,7 @@ uint64_t EvaluateInteger(Opcode opcode, Operands operands) {
     case kLe: return signed_x <= signed_y;
     case kLtU: return x < y;
     case kLeU: return x <= y;
-    default: return 0;
+    default: return std::nullopt;
   }
 }
 
@@ -115,7 +118,7 @@ uint64_t EvaluateConvert(Scalar x, ScalarType type, bool is_signed) {
                    : NumberToFloatBits(bits, type);
 }
 
-uint64_t Evaluate(Opcode opcode, ScalarType type, Operands operands) {
+Bits Evaluate(Opcode opcode, ScalarType type, Operands operands) {
   if (opcode == kBitcast) return operands[0]->immediate;
   if (opcode == kConvert || opcode == kConvertU) {
     return EvaluateConvert(operands[0], type, opcode == kConvert);
@@ -163,23 +166,6 @@ Scalar SimplifyFloatByConstant(Opcode opcode, Scalar x, Scalar constant) {
   return {};
 }
 
-bool Commutes(Opcode opcode) {
-  switch (opcode) {
-    case kAdd:
-    case kMul:
-    case kMin:
-    case kMax:
-    case kMinU:
-    case kMaxU:
-    case kAnd:
-    case kOr:
-    case kXor:
-    case kEq:
-    case kNe: return true;
-    default: return false;
-  }
-}
-
 Scalar SimplifyBinary(Opcode opcode, ScalarType type, Scalar x, Scalar y) {
   if (IsConstant(x) && Commutes(opcode)) return Apply(opcode, type, {y, x});
   if (IsConstant(y)) {
@@ -209,9 +195,10 @@ Scalar Simplify(Opcode opcode, ScalarType type, Operands operands) {
     if (IsConstant(operands[0])) return operands[IsTrue(operands[0]) ? 1 : 2];
     if (operands[1] == operands[2]) return operands[1];
   } else if (std::ranges::all_of(operands, IsConstant)) {
-    return operands[0].graph().Bits(type, Evaluate(opcode, type, operands));
+    const Bits bits = Evaluate(opcode, type, operands);
+    return bits ? operands[0].graph().Bits(type, *bits) : Scalar();
   }
-  if (opcode >= kConvert) return SimplifyConversion(opcode, type, operands[0]);
+  if (Converts(opcode)) return SimplifyConversion(opcode, type, operands[0]);
   if (operands.back().type() == ScalarType::kIndex) return ApplyToIndices(opcode, operands);
   if (operands.size() == 2) return SimplifyBinary(opcode, type, operands[0], operands[1]);
   return {};

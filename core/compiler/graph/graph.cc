@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "core/plan/external_call.h"
+
 namespace tenon {
 namespace {
 
@@ -30,7 +32,25 @@ void VisitBlock(Block& block, absl::FunctionRef<void(Block&)> visit) {
   visit(block);
 }
 
+bool AreEqual(const std::vector<CallAttribute>& first, const std::vector<CallAttribute>& second) {
+  return std::ranges::equal(first, second, [](const CallAttribute& a, const CallAttribute& b) {
+    return a.name == b.name && a.kind == b.kind && a.type == b.type && a.bytes == b.bytes &&
+           AreEqual(a.entries, b.entries);
+  });
+}
+
 }  // namespace
+
+bool Block::operator==(const Block&) const = default;
+
+bool External::operator==(const External& other) const {
+  const ExternalCall& a = *call;
+  const ExternalCall& b = *other.call;
+  return aliases == other.aliases && has_effects == other.has_effects &&
+         a.is_custom == b.is_custom && a.target == b.target && a.operands == b.operands &&
+         a.results == b.results && AreEqual(a.attributes, b.attributes) && !a.exchange &&
+         !b.exchange;
+}
 
 TensorId Graph::AddTensor(TensorType type) {
   tensors.push_back({std::move(type), nullptr});
@@ -68,6 +88,40 @@ Tensors Inputs(const Node& node) {
   Tensors inputs;
   std::ranges::set_difference(read, defined, std::back_inserter(inputs));
   return inputs;
+}
+
+absl::Span<const std::optional<int>> Aliases(const Graph& graph, const Node& node) {
+  if (const auto* external = std::get_if<External>(&node.op)) return external->aliases;
+  if (const auto* call = std::get_if<Call>(&node.op)) return graph.functions[call->function].donors;
+  return {};
+}
+
+std::vector<Handover> Handovers(const Graph& graph, const Node& node) {
+  std::vector<Handover> handovers;
+  for (const Stage& stage : StagesOf(node)) {
+    for (size_t i = 0; i < stage.updated.size(); ++i) {
+      handovers.push_back({stage.updated[i], stage.stores[i].tensor});
+    }
+  }
+  if (std::holds_alternative<While>(node.op)) {
+    for (size_t i = 0; i < node.operands.size(); ++i) {
+      handovers.push_back({node.operands[i], node.outputs[i]});
+    }
+  }
+  const auto aliases = Aliases(graph, node);
+  for (size_t i = 0; i < aliases.size(); ++i) {
+    if (aliases[i]) handovers.push_back({node.operands[*aliases[i]], node.outputs[i]});
+  }
+  return handovers;
+}
+
+HashMap<TensorId, int> CountReaders(const Block& block) {
+  HashMap<TensorId, int> readers;
+  for (TensorId result : block.results) ++readers[result];
+  for (const Node& node : block.nodes) {
+    for (TensorId input : Inputs(node)) ++readers[input];
+  }
+  return readers;
 }
 
 bool HasEffects(const Node& node) {

@@ -1,7 +1,4 @@
 // Graph: a program as loop nests and control flow over tensors of plain scalars, in SSA form.
-//
-// As built, loads and stores have one index per axis. After InlineMaps they have a single one, the
-// row-major position, and a tensor's dims say only how large it is.
 #pragma once
 
 #include <deque>
@@ -12,6 +9,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "core/base/shape.h"
 #include "core/compiler/graph/scalar.h"
 #include "core/compiler/graph/stage.h"
@@ -37,6 +35,8 @@ struct Node;
 struct Block {
   std::vector<Node> nodes;
   Tensors results;
+
+  bool operator==(const Block&) const;
 };
 
 // Stages that run as one kernel, one after another for each of `rows` pieces. The first axis of
@@ -44,6 +44,8 @@ struct Block {
 struct Group {
   std::vector<Stage> stages;
   int64_t rows = 1;
+
+  bool operator==(const Group&) const = default;
 };
 
 // Blocks: the condition and the body. Operands: the first values of `carried`.
@@ -51,14 +53,31 @@ struct While {
   Tensors carried;
   // The condition has no nodes, and its result is the number of iterations, an i64.
   bool is_counted = false;
+
+  bool operator==(const While&) const = default;
 };
 
 // Blocks: the branches. Operand: the index.
-struct Case {};
+struct Case {
+  bool operator==(const Case&) const = default;
+};
+
+// Each output is its operand. All the operands are stored before any output is read, and no pass
+// may use that they are equal, until RemoveBarriers.
+struct Barrier {
+  bool operator==(const Barrier&) const = default;
+};
+
+// Outputs with arbitrary elements, which are overwritten or never read.
+struct Uninitialized {
+  bool operator==(const Uninitialized&) const = default;
+};
 
 struct Call {
   int function = 0;
   bool has_effects = false;  // Whether any node of the function has.
+
+  bool operator==(const Call&) const = default;
 };
 
 // A call out of compiled code, on operands and outputs that are whole in memory.
@@ -67,14 +86,19 @@ struct External {
   // For each output: the operand, if any, that the callee finds there and overwrites.
   std::vector<std::optional<int>> aliases;
   bool has_effects = false;
+
+  // The same callee with the same attributes, wherever in the source it is called.
+  bool operator==(const External& other) const;
 };
 
 struct Node {
-  std::variant<Stage, Group, While, Case, Call, External> op;
+  std::variant<Stage, Group, While, Case, Call, External, Barrier, Uninitialized> op;
   Tensors operands;  // Of control flow and calls. Stages name what they read themselves.
   // What other nodes may read. A group keeps any other tensor that it stores in scratch memory.
   Tensors outputs;
   std::vector<Block> blocks;
+
+  bool operator==(const Node&) const = default;
 };
 
 struct GraphFunction {
@@ -83,6 +107,14 @@ struct GraphFunction {
   Block body;
   // Empty, or for each result the parameter, if any, whose memory it takes over.
   std::vector<std::optional<int>> donors;
+};
+
+// What the passes so far have made true of a Graph.
+enum class Phase : uint8_t {
+  kIndexed,  // Loads and stores have one index per axis.
+  // They have a single one, the row-major position, and a tensor's dims say only how large it is.
+  kPositioned,
+  kGrouped,  // Also, every stage is in a Group.
 };
 
 struct Graph {
@@ -98,6 +130,7 @@ struct Graph {
   ScalarGraph scalars;
   std::deque<Tensor> tensors;
   std::deque<GraphFunction> functions;  // The first is the entry.
+  Phase phase = Phase::kIndexed;
 };
 
 // A node that defines whatever `stage` stores.
@@ -108,6 +141,20 @@ absl::Span<const Stage> StagesOf(const Node& node);
 
 // The tensors from outside `node` that it reads, in its blocks too, in ascending order.
 Tensors Inputs(const Node& node);
+
+// For each output of a Call or an External: the operand, if any, in whose memory it is made.
+absl::Span<const std::optional<int>> Aliases(const Graph& graph, const Node& node);
+
+// Each tensor whose memory `node` takes over if nothing needs it later, with the output that it
+// becomes.
+struct Handover {
+  TensorId from;
+  TensorId to;
+};
+std::vector<Handover> Handovers(const Graph& graph, const Node& node);
+
+// How many of the block's nodes and results read each tensor.
+HashMap<TensorId, int> CountReaders(const Block& block);
 
 // Whether `node` must run even if nothing reads its outputs: as often as the program says, and in
 // the program's order with the other such nodes.
@@ -121,5 +168,8 @@ void ForEachBlock(Graph& graph, absl::FunctionRef<void(Block&)> visit);
 void ExpandStages(Graph& graph, absl::FunctionRef<std::vector<Stage>(Stage)> expand);
 
 std::string Print(const Graph& graph);
+
+// Checks all that this file and stage.h promise, in the graph's phase. A fault is kInternal.
+absl::Status Verify(const Graph& graph);
 
 }  // namespace tenon

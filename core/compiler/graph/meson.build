@@ -7,9 +7,12 @@ core_sources += files(
   'graph.cc',
   'index.cc',
   'natives.cc',
+  'opcodes.cc',
   'partial_folds.cc',
   'print.cc',
+  'rename.cc',
   'rewrite.cc',
   'scalar.cc',
   'stage.cc',
+  'verify.cc',
 )

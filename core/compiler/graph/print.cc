@@ -33,6 +33,17 @@ std::string Reference(Scalar x) {
   return absl::StrJoin(terms, " + ");
 }
 
+absl::string_view Name(Stage::Kind kind) {
+  switch (kind) {
+    case Stage::Kind::kMap: return "map";
+    case Stage::Kind::kReduction: return "reduction";
+    case Stage::Kind::kScan: return "scan";
+    case Stage::Kind::kUpdate: return "update";
+    case Stage::Kind::kSort: return "sort";
+  }
+  return "unknown";
+}
+
 std::string Guard(Scalar guard) { return IsTrue(guard) ? "" : StrCat(" if ", Reference(guard)); }
 
 std::string Definition(Scalar x) {
@@ -40,7 +51,7 @@ std::string Definition(Scalar x) {
     return StrCat("t", x->immediate, "[", References(LoadIndex(x)), "]", Guard(LoadGuard(x)));
   }
   return StrCat(Name(x->opcode), ".", Name(x.type()), " ", References(x->operands),
-                x->opcode < Opcode::kAdd ? StrCat(", #", x->immediate) : "");
+                Arity(x->opcode) == 0 ? StrCat(", #", x->immediate) : "");
 }
 
 class Printer {
@@ -75,7 +86,7 @@ class Printer {
   }
 
   void PrintStage(const Stage& stage, int depth) {
-    Line(depth++, "stage parallel [", absl::StrJoin(stage.parallel, ","), "] serial [",
+    Line(depth++, Name(stage.kind), " parallel [", absl::StrJoin(stage.parallel, ","), "] serial [",
          absl::StrJoin(stage.serial, ","), "]",
          stage.updated.empty() ? "" : StrCat(" updates ", Typed(stage.updated)));
     for (Scalar x : Reachable(Roots(stage))) {
@@ -106,6 +117,8 @@ class Printer {
     if (const auto* external = std::get_if<External>(&node.op)) {
       return StrCat("external ", external->call->target, " with ");
     }
+    if (std::holds_alternative<Barrier>(node.op)) return "barrier ";
+    if (std::holds_alternative<Uninitialized>(node.op)) return "uninitialized";
     return std::holds_alternative<Case>(node.op) ? "case " : "";
   }
 

@@ -5,16 +5,18 @@
 namespace tenon {
 namespace {
 
-void Collect(Scalar x, bool only_loads, HashSet<Scalar>& seen, std::vector<Scalar>& found) {
-  if ((only_loads && !x->has_loads) || !seen.insert(x).second) return;
-  for (Scalar operand : x->operands) Collect(operand, only_loads, seen, found);
+void Collect(Scalar x, bool only_loads, int64_t walk, std::vector<Scalar>& found) {
+  if ((only_loads && !x->has_loads) || x->last_walk == walk) return;
+  x->last_walk = walk;
+  for (Scalar operand : x->operands) Collect(operand, only_loads, walk, found);
   if (!only_loads || x->opcode == Opcode::kLoad) found.push_back(x);
 }
 
 std::vector<Scalar> Collect(absl::Span<const Scalar> roots, bool only_loads) {
-  HashSet<Scalar> seen;
+  if (roots.empty()) return {};
+  const int64_t walk = roots[0].graph().BeginWalk();
   std::vector<Scalar> found;
-  for (Scalar root : roots) Collect(root, only_loads, seen, found);
+  for (Scalar root : roots) Collect(root, only_loads, walk, found);
   return found;
 }
 

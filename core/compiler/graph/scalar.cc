@@ -40,20 +40,6 @@ absl::string_view Name(ScalarType type) {
   return kNames[static_cast<int>(type)];
 }
 
-absl::string_view Name(Opcode opcode) {
-  // clang-format off
-  constexpr const char* kNames[] = {
-      "constant", "axis", "placeholder", "load", "call_if", "sum", "floor_div", "floor_mod",
-      "add", "sub", "mul", "div", "div_u", "rem", "rem_u", "min", "max", "min_u", "max_u",
-      "neg", "abs", "sqrt", "floor", "ceil", "trunc", "round_even", "fma",
-      "and", "or", "xor", "shl", "shr", "shr_u", "pop_count", "leading_zeros",
-      "eq", "ne", "lt", "le", "lt_u", "le_u",
-      "select", "convert", "convert_u", "bitcast"};
-  // clang-format on
-  static_assert(std::size(kNames) == static_cast<size_t>(Opcode::kBitcast) + 1);
-  return kNames[static_cast<int>(opcode)];
-}
-
 size_t ScalarGraph::NodeHash::operator()(const ScalarNode* node) const {
   constexpr uint64_t kOdd = 0x9E3779B97F4A7C15;
   uint64_t hash = static_cast<uint64_t>(node->opcode) << 8 | static_cast<uint64_t>(node->type);

@@ -50,6 +50,15 @@ enum class Opcode : uint8_t {
 
 absl::string_view Name(Opcode opcode);
 
+// Whether the two operands may trade places.
+bool Commutes(Opcode opcode);
+// A quotient or a remainder, signed or not.
+bool Divides(Opcode opcode);
+bool Compares(Opcode opcode);
+bool Converts(Opcode opcode);  // By value or by bits.
+// How many operands Apply takes for it. 0 for those that Apply does not build.
+int Arity(Opcode opcode);
+
 class ScalarGraph;
 struct ScalarNode;
 
@@ -97,6 +106,7 @@ struct ScalarNode {
   uint64_t axes = 0;  // The AxisBit of every axis that it depends on.
   bool has_loads = false;
   bool has_placeholders = false;
+  mutable int64_t last_walk = 0;  // The latest walk over the graph that came by here.
 };
 
 // The axis that runs over the lanes of a vector. Only kernels use it.
@@ -140,6 +150,9 @@ class ScalarGraph {
 
   bool has_fma() const { return has_fma_; }
 
+  // A number with which to mark the nodes that a new walk has seen. Walks do not nest.
+  int64_t BeginWalk() { return ++walks_; }
+
   // The node equal to `node`, added if it is new. Nothing is folded: use the functions below.
   Scalar Intern(ScalarNode node);
 
@@ -156,6 +169,7 @@ class ScalarGraph {
   HashSet<const ScalarNode*, NodeHash, NodeEqual> interned_;
   std::deque<Routine> routines_;
   int64_t placeholders_ = 0;
+  int64_t walks_ = 0;
 };
 
 inline ScalarType Scalar::type() const { return node_->type; }

@@ -51,12 +51,6 @@ int64_t Stage::points() const {
   return static_cast<int64_t>(std::min(count, kMost));
 }
 
-bool Stage::is_scan() const {
-  return !folds.empty() && std::ranges::any_of(stores, [](const Store& store) {
-    return store.value->has_placeholders;
-  });
-}
-
 Index Axes(ScalarGraph& graph, absl::Span<const int64_t> extents, int first) {
   Index axes;
   for (int64_t extent : extents) axes.push_back(graph.Axis(first++, extent));
@@ -112,8 +106,7 @@ int64_t Cost(absl::Span<const Scalar> nodes) {
   int64_t cost = 0;
   for (Scalar node : nodes) {
     if (node->operands.empty() || node.type() == ScalarType::kIndex) continue;
-    const bool is_slow = (node->opcode >= Opcode::kDiv && node->opcode <= Opcode::kRemU) ||
-                         node->opcode == Opcode::kSqrt;
+    const bool is_slow = Divides(node->opcode) || node->opcode == Opcode::kSqrt;
     cost += is_slow ? 4 : 1;
   }
   return cost;

@@ -19,6 +19,8 @@ struct Combiner {
   Scalars left;   // What has been gathered so far.
   Scalars right;  // The next element.
   Scalars results;
+
+  bool operator==(const Combiner&) const = default;
 };
 
 // The combiner's results for these operands.
@@ -28,16 +30,23 @@ Scalars Combine(const Combiner& combiner, absl::Span<const Scalar> left,
 // Accumulators that run along the serial axes. A stage's stores read them as `combiner.left`.
 // A long fold of elements is taken to be associative.
 struct Fold {
+  enum class Kind : uint8_t {
+    kElements,    // One element for each accumulator.
+    kProducts,    // A sum of products: one accumulator, and two factors for elements.
+    kRecurrence,  // No elements: a step follows from the one before, and may use the stage's axes.
+  };
+
   Combiner combiner;
   Scalars initial;
   Scalars elements;
   // For a single accumulator: the operation that joins partial folds in any order, if one does.
   std::optional<Opcode> join;
+  Kind kind = Kind::kElements;
 
-  // A sum of products: one accumulator, and two factors for elements.
-  bool is_contraction() const { return elements.size() > initial.size(); }
-  // Each step follows from the one before alone, and may use the stage's axes.
-  bool is_recurrence() const { return elements.empty(); }
+  bool operator==(const Fold&) const = default;
+
+  bool is_contraction() const { return kind == Kind::kProducts; }
+  bool is_recurrence() const { return kind == Kind::kRecurrence; }
 };
 
 // Sorts the points along the one serial axis.
@@ -46,6 +55,8 @@ struct Ordering {
   std::optional<Combiner> less;  // Without it, the one element is an unsigned key.
   int64_t keep = 0;              // Only so many points are stored.
   Scalar position;  // A placeholder: where the point that sorts to this place was before.
+
+  bool operator==(const Ordering&) const = default;
 };
 
 struct Store {
@@ -54,6 +65,8 @@ struct Store {
   Scalar value;
   Scalar guard;
   std::optional<Opcode> atomic;  // Joins the value into the element in one step. For GPUs.
+
+  bool operator==(const Store&) const = default;
 };
 
 //   for each parallel point, in any order:
@@ -66,6 +79,15 @@ struct Store {
 // Axes are numbered in that order, the parallel ones first. All the values of a list of stores
 // are computed before any is written.
 struct Stage {
+  enum class Kind : uint8_t {
+    kMap,        // No serial axes, and only `stores`.
+    kReduction,  // Only `final_stores` read the accumulators.
+    kScan,       // `stores` read the accumulators, and there are no `final_stores`.
+    kUpdate,     // Writes into `updated`.
+    kSort,       // Has an `ordering`.
+  };
+
+  Kind kind = Kind::kMap;
   Dims parallel;
   Dims serial;
   std::vector<Fold> folds;
@@ -73,17 +95,23 @@ struct Stage {
   std::vector<Store> final_stores;
   // If not empty, the output of stores[i] starts as a copy of updated[i], and may be loaded.
   Tensors updated;
+  // Of an Update: the serial points that write to one element follow each other.
+  bool has_sorted_points = false;
   std::optional<Ordering> ordering;
   // If not null, the one serial loop ends at the first point where this is false. For GPUs.
   Scalar proceeds;
+
+  bool operator==(const Stage&) const = default;
 
   int rank() const { return static_cast<int>(parallel.size() + serial.size()); }
   Dims extents() const;
   int64_t points() const;
 
-  bool is_map() const { return serial.empty() && folds.empty() && updated.empty() && !ordering; }
+  bool is_map() const { return kind == Kind::kMap; }
+  bool is_scan() const { return kind == Kind::kScan; }
+  bool is_update() const { return kind == Kind::kUpdate; }
+  bool is_sort() const { return kind == Kind::kSort; }
   bool is_contraction() const { return folds.size() == 1 && folds[0].is_contraction(); }
-  bool is_scan() const;
 };
 
 // The axes numbered from `first` on, with these extents.

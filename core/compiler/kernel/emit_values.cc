@@ -14,8 +14,8 @@ bool Fits32Bits(Scalar x) {
 }
 
 bool IsShortDivision(Scalar x) {
-  return x->opcode >= Opcode::kDiv && x->opcode <= Opcode::kRemU && !IsFloat(x.type()) &&
-         BitWidth(x.type()) <= 32 && !IsConstant(x->operands[1]);
+  return Divides(x->opcode) && !IsFloat(x.type()) && BitWidth(x.type()) <= 32 &&
+         !IsConstant(x->operands[1]);
 }
 
 // Vector units divide only floats. With bits to spare, the truncated quotient is exact.
@@ -26,7 +26,8 @@ Scalar DivideAsFloats(Scalar x) {
   const Scalar dividend = x->operands[0];
   const Scalar divisor = x->operands[1];
   const Scalar quotient = convert(convert(dividend, real) / convert(divisor, real), x.type());
-  return x->opcode <= Opcode::kDivU ? quotient : dividend - quotient * divisor;
+  const bool wants_quotient = x->opcode == Opcode::kDiv || x->opcode == Opcode::kDivU;
+  return wants_quotient ? quotient : dividend - quotient * divisor;
 }
 
 // Whether `x` is 0 <= index && index < size, for a constant size.
@@ -117,7 +118,9 @@ Value KernelBuilder::EmitNew(Scalar x) {
   switch (x->opcode) {
     case Opcode::kConstant:
       return Constant({IsIndex(x) ? ScalarType::kI64 : x.type()}, x->immediate);
-    case Opcode::kAxis:  // Loops have emitted theirs, so this is the lane.
+    case Opcode::kPlaceholder: return Pure({kUnbound, {ScalarType::kI64}});
+    case Opcode::kAxis:  // Loops have emitted theirs.
+      if (x->immediate != kLaneAxis) return Pure({kUnbound, {ScalarType::kI64}});
       return Pure({kLaneNumbers, {ScalarType::kI32, static_cast<int>(x->range.max) + 1}});
     case Opcode::kLoad: return EmitLoad(x, std::max(fence_depth_, branch_depth_));
     case Opcode::kCallIf: return AsNative(x) ? EmitNative(x) : EmitCallIf(x);

@@ -10,20 +10,6 @@
 namespace tenon {
 namespace {
 
-absl::string_view Name(Operation operation) {
-  // clang-format off
-  constexpr const char* kNames[] = {
-      "constant", "parameter", "argument", "scratch", "compute", "native",
-      "splat", "lane_numbers", "shuffle",
-      "address", "load", "gather", "store", "scatter", "copy", "prefetch",
-      "variable", "get", "set",
-      "for_tasks", "for", "while", "if", "call", "call_if", "return", "argument_list", "launch",
-      "task", "thread", "barrier", "exchange", "atomic"};
-  // clang-format on
-  static_assert(std::size(kNames) == static_cast<size_t>(Operation::kAtomic) + 1);
-  return kNames[static_cast<int>(operation)];
-}
-
 std::string ToString(const ValueType& type) {
   if (type.is_pointer) return "pointer";
   return absl::StrCat(Name(type.element), type.lanes > 1 ? absl::StrCat("x", type.lanes) : "");
@@ -48,6 +34,49 @@ void PrintBlock(const KernelLibrary& library, const Kernel& kernel, const std::v
 }
 
 }  // namespace
+
+absl::string_view Name(Operation operation) {
+  using enum Operation;
+  switch (operation) {
+    case kUnbound: return "unbound";
+    case kConstant: return "constant";
+    case kParameter: return "parameter";
+    case kArgument: return "argument";
+    case kScratch: return "scratch";
+    case kCompute: return "compute";
+    case kNative: return "native";
+    case kSplat: return "splat";
+    case kLaneNumbers: return "lane_numbers";
+    case kShuffle: return "shuffle";
+    case kAddress: return "address";
+    case kLoad: return "load";
+    case kGather: return "gather";
+    case kStore: return "store";
+    case kScatter: return "scatter";
+    case kCopy: return "copy";
+    case kPrefetch: return "prefetch";
+    case kGetFloatState: return "get_float_state";
+    case kSetFloatState: return "set_float_state";
+    case kVariable: return "variable";
+    case kGet: return "get";
+    case kSet: return "set";
+    case kForTasks: return "for_tasks";
+    case kFor: return "for";
+    case kWhile: return "while";
+    case kIf: return "if";
+    case kCall: return "call";
+    case kCallIf: return "call_if";
+    case kReturn: return "return";
+    case kArgumentList: return "argument_list";
+    case kLaunch: return "launch";
+    case kTask: return "task";
+    case kThread: return "thread";
+    case kBarrier: return "barrier";
+    case kExchange: return "exchange";
+    case kAtomic: return "atomic";
+  }
+  return "unknown";
+}
 
 std::string KernelLibrary::Fingerprint(const Kernel& kernel) const {
   std::vector<int64_t> words = {kernel.arguments, kernel.tasks, kernel.threads,

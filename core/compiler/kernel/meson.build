@@ -8,7 +8,9 @@ core_sources += files(
   'cpu/register_tile.cc',
   'cpu/schedule.cc',
   'cpu/sort.cc',
+  'cpu/sorted_update.cc',
   'cpu/stages.cc',
+  'cpu/subnormals.cc',
   'cpu/tiling.cc',
   'cpu/transpose.cc',
   'cpu/unroll.cc',
@@ -23,4 +25,5 @@ core_sources += files(
   'kernel.cc',
   'kernel_builder.cc',
   'point.cc',
+  'verify.cc',
 )

@@ -47,7 +47,7 @@ void Point::MoveTo(absl::Span<const int> axes, Scalar position) {
 
 Rewriter Point::Rewrite(const State& state) {
   Rewriter rewriter([this](Scalar load) {
-    const bool is_updated = !stage_.updated.empty() &&
+    const bool is_updated = stage_.is_update() &&
                             std::ranges::count(stage_.stores, load->immediate, &Store::tensor) > 0;
     return is_updated ? builder_.LoadNow(load) : load;
   });
@@ -81,7 +81,7 @@ void Point::Assuming(absl::Span<const Scalar> conditions, absl::FunctionRef<void
 }
 
 State Point::Step(const State& state) {
-  if (!stage_.updated.empty()) {
+  if (stage_.is_update()) {
     StepUpdate();
     return {};
   }

@@ -170,7 +170,7 @@ Array ArrayBuilder::Overwrite(const Array& operand, const Array& update, const I
     return Write{Sum(index, start), scalars().Bool(true), Load(update, index).parts};
   };
   return {operand.shape,
-          graph_.Update(operand.parts, update.dims(), write, std::nullopt, /*unique=*/true)};
+          graph_.Update(operand.parts, update.dims(), write, std::nullopt, Collisions::kNone)};
 }
 
 Array ArrayBuilder::Fill(const Dims& dims, const Stored& element) {

@@ -36,6 +36,10 @@ Lowered SelectBranch(const Site& site, const Array& index) {
 
 Lowered Branch(const Site& site, const Array& index) {
   if (site.arrays.pointwise()) return SelectBranch(site, index);
+  if (!index.uniform.empty()) {
+    const size_t branch = index.uniform[0]->immediate;  // Zero-extended, so never negative.
+    return site.scope.Lower(site.op.regions[std::min(branch, site.op.regions.size() - 1)], {});
+  }
   std::vector<GraphBuilder::BlockBody> branches;
   branches.reserve(site.op.regions.size());
   for (const hlo::Region& region : site.op.regions) branches.push_back(Block(site, region, {}));
@@ -105,6 +109,11 @@ Lowered LowerAsyncStart(const Site& site) {
 Lowered LowerIdentity(const Site& site) {
   if (ShapesOf(site.operands) != site.results) return site.Refuse(kShardsDiffer);
   return site.operands;
+}
+
+Lowered LowerBarrier(const Site& site) {
+  if (site.arrays.pointwise()) return site.operands;
+  return FromParts(site.results, site.arrays.graph().Barrier(PartsOf(site.operands)));
 }
 
 Lowered LowerNothing(const Site&) { return Arrays(); }

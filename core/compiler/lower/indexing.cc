@@ -77,6 +77,18 @@ bool HasOneWindowPerBatch(const Windows& windows, const Array& indices) {
   return true;
 }
 
+Collisions CollisionsOf(const Site& site, const Windows& windows, const Array& indices) {
+  if (site.op.attributes.Bool("unique_indices") || HasOneWindowPerBatch(windows, indices)) {
+    return Collisions::kNone;
+  }
+  // Windows with different starts overlap, unless they are one element wide where they move. With
+  // several starts, a window that is out of bounds could stand between two that collide.
+  const bool are_apart =
+      windows.start_axes.size() == 1 && Contains(windows.collapsed_axes, windows.start_axes[0]);
+  return are_apart && site.op.attributes.Bool("indices_are_sorted") ? Collisions::kNeighbours
+                                                                    : Collisions::kAny;
+}
+
 }  // namespace
 
 Array LowerDynamicSlice(const Site& site) {
@@ -213,10 +225,8 @@ Lowered LowerScatter(const Site& site) {
     write.values = PartsOf(values);
     return write;
   };
-  const bool unique =
-      site.op.attributes.Bool("unique_indices") || HasOneWindowPerBatch(windows, indices);
-  return FromParts(site.results,
-                   arrays.graph().Update(PartsOf(inputs), space, write_at, combiner, unique));
+  return FromParts(site.results, arrays.graph().Update(PartsOf(inputs), space, write_at, combiner,
+                                                       CollisionsOf(site, windows, indices)));
 }
 
 }  // namespace tenon::lower

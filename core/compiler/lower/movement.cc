@@ -32,7 +32,10 @@ Array ConcatenateBySelecting(ArrayBuilder& arrays, absl::Span<const Array> opera
 
 Array ConcatenateInPieces(ArrayBuilder& arrays, const Shape& shape,
                           absl::Span<const Array> operands, int axis) {
-  Array result = arrays.Zeros(shape);
+  // The pieces of a small result become Maps, which need something to start from.
+  Array result = Product(shape.dims) <= kPieceElements
+                     ? arrays.Zeros(shape)
+                     : Array{shape, arrays.graph().Uninitialized(PartTypes({shape}))};
   Index start = arrays.Origin(shape.rank());
   while (!operands.empty()) {
     int count = 0;
@@ -70,6 +73,25 @@ Array ConcatenateByInterleaving(ArrayBuilder& arrays, const Shape& shape,
     }
     return elements;
   });
+}
+
+// The arrays that `op` joins, but for empty ones. JAX joins many arrays as a tree of
+// concatenations, so one that would be written in pieces only to be copied gives its own.
+Arrays Concatenated(Scope& scope, const hlo::Op& op, int axis) {
+  Arrays operands;
+  for (hlo::ValueId value : op.operands) {
+    const hlo::Op* producer = scope.PrivateProducer(value);
+    Arrays parts;
+    if (producer != nullptr && producer->name == "concatenate" &&
+        producer->attributes.Int("dimension") == axis &&
+        producer->operands.size() > kMaxSelectedOperands) {
+      parts = Concatenated(scope, *producer, axis);
+    }
+    if (parts.empty() || ShouldInterleave(parts, axis)) parts = scope.Lookup({value});
+    operands.insert(operands.end(), parts.begin(), parts.end());
+  }
+  std::erase_if(operands, [](const Array& operand) { return operand.empty(); });
+  return operands;
 }
 
 }  // namespace
@@ -146,8 +168,7 @@ Array LowerPad(const Site& site) {
 
 Array LowerConcatenate(const Site& site) {
   const int axis = site.Int("dimension");
-  Arrays operands = site.operands;
-  std::erase_if(operands, [](const Array& operand) { return operand.empty(); });
+  const Arrays operands = Concatenated(site.scope, site.op, axis);
   if (operands.empty()) return site.arrays.Zeros(site.results[0]);
   if (operands.size() <= kMaxSelectedOperands) {
     return ConcatenateBySelecting(site.arrays, operands, axis);

@@ -74,7 +74,7 @@ constexpr Row kRows[] = {
     {"infeed", {LowerHostTransfer}},
     {"iota", {One<LowerIota>, kPointwise}},
     {"map", {LowerMap, kPointwise}},
-    {"optimization_barrier", {LowerIdentity, kPointwise}},
+    {"optimization_barrier", {LowerBarrier, kPointwise}},
     {"outfeed", {LowerHostTransfer}},
     {"pad", {One<LowerPad>, kPointwise}},
     {"partition_id", {LowerDeviceId, kPointwise}},

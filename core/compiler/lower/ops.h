@@ -89,6 +89,7 @@ bool IsTopK(const Shapes& operands, const Shapes& results);
 
 // control.cc
 Lowered LowerAsyncStart(const Site& site);
+Lowered LowerBarrier(const Site& site);
 Lowered LowerCase(const Site& site);
 Lowered LowerIdentity(const Site& site);
 Lowered LowerIf(const Site& site);

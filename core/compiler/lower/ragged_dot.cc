@@ -228,7 +228,7 @@ Array AddTiles(ArrayBuilder& arrays, const Tiles& tiles, const Array& partials, 
     return Write{index, arrays.scalars().Bool(true), arrays.Load(partials, point).parts};
   };
   return {shape, arrays.graph().Update(arrays.Zeros(shape).parts, partials.dims(), write, add,
-                                       /*unique=*/false)};
+                                       Collisions::kAny)};
 }
 
 // The ragged axis is summed over, and each group has a result of its own. Both factors are zero

@@ -84,6 +84,23 @@ absl::Status Scope::LowerOp(const hlo::Op& op) {
   return absl::OkStatus();
 }
 
+void Scope::Survey(const hlo::Region& region) {
+  for (const hlo::Op& op : region.ops) {
+    for (hlo::ValueId value : op.operands) ++usages_[value].readers;
+    for (hlo::ValueId value : op.results) usages_[value].producer = &op;
+    for (const hlo::Region& inner : op.regions) Survey(inner);
+  }
+  for (hlo::ValueId value : region.results) ++usages_[value].readers;
+}
+
+const hlo::Op* Scope::PrivateProducer(hlo::ValueId value) {
+  if (usages_.empty()) {
+    usages_.resize(values_.size());
+    Survey(function_.body);
+  }
+  return usages_[value].readers == 1 ? usages_[value].producer : nullptr;
+}
+
 Arrays Scope::Lookup(const std::vector<hlo::ValueId>& values) const {
   Arrays arrays;
   arrays.reserve(values.size());

@@ -43,14 +43,24 @@ class Scope {
   absl::StatusOr<std::vector<Stored>> Evaluate(const hlo::Region& region,
                                                const std::vector<Stored>& arguments);
 
- private:
-  absl::Status LowerOp(const hlo::Op& op);
+  // The op that defines `value`, if nothing else reads the value; or null.
+  const hlo::Op* PrivateProducer(hlo::ValueId value);
   Arrays Lookup(const std::vector<hlo::ValueId>& values) const;
+
+ private:
+  struct Usage {
+    const hlo::Op* producer = nullptr;
+    int readers = 0;
+  };
+
+  void Survey(const hlo::Region& region);
+  absl::Status LowerOp(const hlo::Op& op);
   void Bind(const std::vector<hlo::ValueId>& values, Arrays arrays);
 
   Program& program_;
   const hlo::Function& function_;
   std::vector<Arrays> values_;
+  std::vector<Usage> usages_;  // Of each value, from the first time that one is asked for.
 };
 
 // An op to be lowered, with the tuples among its operands and results flattened.

@@ -4,8 +4,8 @@
 
 #include "core/base/hash_table.h"
 #include "core/compiler/graph/access.h"
+#include "core/compiler/optimize/maps.h"
 #include "core/compiler/optimize/passes.h"
-#include "core/compiler/optimize/plain_map.h"
 
 namespace tenon {
 namespace {
@@ -40,11 +40,7 @@ Stage Transposed(Stage product, const Stage& transpose) {
 }
 
 void AbsorbInBlock(Graph& graph, Block& block) {
-  HashMap<TensorId, int> readers;
-  for (TensorId result : block.results) ++readers[result];
-  for (const Node& node : block.nodes) {
-    for (TensorId input : Inputs(node)) ++readers[input];
-  }
+  HashMap<TensorId, int> readers = CountReaders(block);
   HashMap<TensorId, const Stage*> products;
   for (Node& node : block.nodes) {
     const auto* stage = std::get_if<Stage>(&node.op);

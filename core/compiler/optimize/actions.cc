@@ -87,7 +87,7 @@ class ActionWriter {
 
   Action Prepare(const Node& node, const Group& group, ActionList& list) {
     const Stage& stage = group.stages[0];
-    if (stage.updated.empty()) {
+    if (!stage.is_update()) {
       return {
           .reads = VariablesOf(Inputs(node)), .writes = VariablesOf(node.outputs), .time = ++time_};
     }
@@ -123,30 +123,40 @@ class ActionWriter {
     return action;
   }
 
-  Action Prepare(const Node& node, const Call& call, ActionList&) {
-    Action action{
-        .reads = VariablesOf(node.operands), .writes = VariablesOf(node.outputs), .time = ++time_};
-    action.writes.push_back(Add({arena_bytes_[call.function]}));
-    return action;
-  }
-
   // An output that aliases an operand carries on from a copy of it, as an Update's does.
-  Action Prepare(const Node& node, const External& external, ActionList& list) {
+  Action PrepareCall(const Node& node, ActionList& list) {
+    const auto aliases = Aliases(graph_, node);
     Action action{.reads = VariablesOf(node.operands)};
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       const VariableId output = VariableOf(node.outputs[i]);
-      if (const std::optional<int> operand = external.aliases[i]) {
-        Copy(std::exchange(action.reads[*operand], output), output, list);
-      } else {
+      if (aliases.empty() || !aliases[i]) {
         action.writes.push_back(output);
+        continue;
       }
+      Copy(action.reads[*aliases[i]], output, list);
+      action.reads[*aliases[i]] = output;
     }
     action.time = ++time_;
     return action;
   }
 
-  // Grouping has left none.
-  static Action Prepare(const Node&, const Stage&, ActionList&) { return {}; }
+  Action Prepare(const Node& node, const Call& call, ActionList& list) {
+    Action action = PrepareCall(node, list);
+    action.writes.push_back(Add({arena_bytes_[call.function]}));
+    return action;
+  }
+
+  Action Prepare(const Node& node, const External&, ActionList& list) {
+    return PrepareCall(node, list);
+  }
+
+  Action Prepare(const Node& node, const Uninitialized&, ActionList&) {
+    return {.writes = VariablesOf(node.outputs), .time = ++time_};
+  }
+
+  // The passes have left none of these. PlanBuffers refuses one.
+  Action Prepare(const Node&, const Stage&, ActionList&) { return {.time = ++time_}; }
+  Action Prepare(const Node&, const Barrier&, ActionList&) { return {.time = ++time_}; }
 
   const Graph& graph_;
   absl::Span<const int64_t> arena_bytes_;

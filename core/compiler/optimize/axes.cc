@@ -35,7 +35,7 @@ std::vector<Dims> AxesWithoutUnits(const Stage& stage) {
 // Returns whether it split any.
 bool SplitDividedAxes(Stage& stage) {
   std::vector<Dims> axes = AxesWithoutUnits(stage);
-  const int splittable = stage.ordering ? stage.rank() - 1 : stage.rank();
+  const int splittable = stage.is_sort() ? stage.rank() - 1 : stage.rank();
   bool found = false;
   for (Scalar node : Reachable(Roots(stage))) {
     if (node->opcode != Opcode::kFloorDiv && node->opcode != Opcode::kFloorMod) continue;

@@ -55,6 +55,7 @@ class SortedScatter {
   Stage Sort() const {
     const Scalar position = scalars_.Placeholder(graph_.type(order_).element);
     return {
+        .kind = Stage::Kind::kSort,
         .parallel = Dims(space_.begin(), space_.end() - 1),
         .serial = {length_},
         .stores = {StoreAt(order_, Linearize(scalars_, Axes(scalars_, space_), space_), position)},
@@ -100,10 +101,13 @@ class SortedScatter {
 
 void ExpandScatters(Graph& graph) {
   ExpandStages(graph, [&](Stage stage) -> std::vector<Stage> {
-    if (stage.updated.empty() || Product(stage.serial) <= kMostOrderedPoints)
+    if (!stage.is_update() || Product(stage.serial) <= kMostOrderedPoints)
       return {std::move(stage)};
     if (const auto atomic = AsAtomic(stage.stores[0]); atomic && stage.stores.size() == 1) {
-      return {{.parallel = stage.extents(), .stores = {*atomic}, .updated = stage.updated}};
+      return {{.kind = Stage::Kind::kUpdate,
+               .parallel = stage.extents(),
+               .stores = {*atomic},
+               .updated = stage.updated}};
     }
     const SortedScatter scatter(graph, std::move(stage));
     return {scatter.Sort(), scatter.Update()};

@@ -108,10 +108,12 @@ class SortExpander {
         .combiner = {{low, high},
                      {},
                      {Select(is_past, low, middle + 1), Select(is_past, middle, high)}},
-        .initial = {Max(chunk.done - chunk.right_count, 0), Min(chunk.done, chunk.left_count)}};
+        .initial = {Max(chunk.done - chunk.right_count, 0), Min(chunk.done, chunk.left_count)},
+        .kind = Fold::Kind::kRecurrence};
     const TensorId taken = graph_.AddTensor({type_, space});
     const Scalar position = Linearize(scalars_, Axes(scalars_, space), space);
-    stages_.push_back({.parallel = space,
+    stages_.push_back({.kind = Stage::Kind::kReduction,
+                       .parallel = space,
                        .serial = {static_cast<int64_t>(std::bit_width<uint64_t>(length_))},
                        .folds = {search},
                        .final_stores = {StoreAt(taken, position, low)},
@@ -137,9 +139,11 @@ class SortExpander {
                                   {},
                                   {Select(takes_right, i, i + 1),
                                    Select(takes_right, chunk.right + j, chunk.left + i)}},
-                     .initial = {size == 2 * run ? Number(0) : Bisect(space, chunk), Number(0)}};
+                     .initial = {size == 2 * run ? Number(0) : Bisect(space, chunk), Number(0)},
+                     .kind = Fold::Kind::kRecurrence};
     const Scalar total = Min(chunk.left_count + chunk.right_count, ordering_.keep);
-    Stage pass{.parallel = space,
+    Stage pass{.kind = Stage::Kind::kScan,
+               .parallel = space,
                .serial = {size},
                .folds = {merge},
                .proceeds = Lt(chunk.done + step, total)};
@@ -166,7 +170,7 @@ class SortExpander {
 
 void ExpandSorts(Graph& graph) {
   ExpandStages(graph, [&](Stage stage) {
-    return stage.ordering ? SortExpander(graph, stage).Expand() : std::vector{std::move(stage)};
+    return stage.is_sort() ? SortExpander(graph, stage).Expand() : std::vector{std::move(stage)};
   });
 }
 

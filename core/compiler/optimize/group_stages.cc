@@ -29,8 +29,7 @@ constexpr Limits kGpuLimits = {16 << 10, 32, 1024, 16 << 10, 32 << 10};
 
 // Whether cutting the first axis into narrow pieces costs the stage nothing.
 bool SplitsIntoRows(const Stage& stage) {
-  if (stage.parallel.empty() || !stage.updated.empty() || stage.ordering ||
-      AsMatrixProduct(stage)) {
+  if (stage.parallel.empty() || stage.is_update() || stage.is_sort() || AsMatrixProduct(stage)) {
     return false;
   }
   return std::ranges::none_of(Loads(Roots(stage)), [](Scalar load) {
@@ -105,7 +104,7 @@ class Grouper {
   }
 
   Kind KindOf(const Stage& stage) const {
-    if (!fuse_ || !stage.updated.empty() || stage.ordering) return Kind::kAlone;
+    if (!fuse_ || stage.is_update() || stage.is_sort()) return Kind::kAlone;
     if (Work(stage) < limits_.small_work) return Kind::kSmall;
     return SplitsIntoRows(stage) ? Kind::kRows : Kind::kAlone;
   }
@@ -175,6 +174,7 @@ void GroupStages(Graph& graph, const Target& target, bool fuse) {
     for (Node& node : block.nodes) grouper.Add(std::move(node));
     block.nodes = std::move(grouper).TakeNodes(block.results);
   });
+  graph.phase = Phase::kGrouped;
 }
 
 }  // namespace tenon

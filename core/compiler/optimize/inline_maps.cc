@@ -5,19 +5,20 @@
 
 #include "core/base/hash_table.h"
 #include "core/compiler/graph/access.h"
+#include "core/compiler/optimize/maps.h"
 #include "core/compiler/optimize/passes.h"
-#include "core/compiler/optimize/plain_map.h"
 
 namespace tenon {
 namespace {
 
-constexpr int64_t kCheapCost = 6;  // Up to here, computing twice beats storing and loading.
 constexpr double kCheapRepeats = 4;
 constexpr double kFewEvaluations = 64;
 constexpr size_t kMostCopies = 32;
 // Code generation is more than linear in the length of a block.
 constexpr int64_t kMostStageCost = 700;
 constexpr double kAssumedTripCount = 1024;
+// Fewer elements stay in the first-level cache, however far apart they lie.
+constexpr int64_t kLeastGatheredElements = 256;
 
 // A stored stage, into which Maps are inlined.
 struct Root {
@@ -46,13 +47,6 @@ struct TensorFacts {
   bool is_inlined = false;
   std::vector<Use> uses;
 };
-
-bool IsView(Scalar value, int64_t cost) {
-  if (!value->has_loads) return cost <= 1;
-  const auto is_moving_load = [](Scalar load) { return load->axes != 0; };
-  return value->opcode == Opcode::kLoad &&
-         std::ranges::none_of(Loads(value->operands), is_moving_load);
-}
 
 // A value is computed outside the loops that it does not depend on.
 double Evaluations(const Use& use, int loop_depth) {
@@ -84,33 +78,47 @@ class Inliner {
   }
 
  private:
+  // Marks what an Update overwrites, and what becomes that: by a reshape, or by entering a loop or
+  // a call. Inner blocks have been marked.
   void MarkUpdated(const Block& block) {
-    for (const Node& node : block.nodes) {
-      for (const Stage& stage : StagesOf(node)) {
-        for (TensorId tensor : stage.updated) facts_[tensor].exposes_updated = true;
+    for (auto node = block.nodes.rbegin(); node != block.nodes.rend(); ++node) {
+      if (const auto* loop = std::get_if<While>(&node->op)) {
+        for (size_t i = 0; i < loop->carried.size(); ++i) {
+          facts_[node->operands[i]].exposes_updated |= facts_[loop->carried[i]].exposes_updated;
+        }
+        continue;
       }
+      for (const Handover& handover : Handovers(graph_, *node)) {
+        facts_[handover.from].exposes_updated = true;
+      }
+      const Stage* map = AsPlainMap(graph_, *node);
+      if (map == nullptr || !facts_[node->outputs[0]].exposes_updated) continue;
+      if (const auto source = ReshapedTensor(graph_, *map)) facts_[*source].exposes_updated = true;
     }
   }
 
   void Measure(const Block& block) {
     for (const Node& node : block.nodes) {
       for (const Block& inner : node.blocks) Measure(inner);
-      if (const Stage* map = AsPlainMap(graph_, node)) MeasureMap(map->stores[0]);
+      if (const Stage* map = AsPlainMap(graph_, node)) MeasureMap(*map);
     }
   }
 
-  void MeasureMap(const Store& store) {
+  void MeasureMap(const Stage& map) {
+    const Store& store = map.stores[0];
     TensorFacts& facts = facts_[store.tensor];
     const int64_t elements = graph_.elements(store.tensor);
     facts.is_map = true;
     facts.own_cost = facts.full_cost = Cost(Reachable({store.value}));
-    facts.is_view = IsView(store.value, facts.own_cost);
+    facts.is_view = IsView(map);
     for (Scalar load : Loads({store.value})) {
       const TensorFacts& source = facts_[LoadedTensor(load)];
       const int64_t source_elements = graph_.elements(LoadedTensor(load));
       if (source_elements >= elements) facts.full_cost += source.full_cost - 1;
       if (!source.exposes_updated) continue;
-      (2 * elements <= source_elements ? facts.excerpts_updated : facts.exposes_updated) = true;
+      const bool is_small_part = 2 * elements <= source_elements;
+      facts.excerpts_updated |= is_small_part;
+      facts.exposes_updated |= !is_small_part;
     }
     facts.full_cost = std::min(facts.full_cost, kMostStageCost);
   }
@@ -139,7 +147,7 @@ class Inliner {
     Require(block.results);
     for (auto node = block.nodes.rbegin(); node != block.nodes.rend(); ++node) {
       const auto* stage = std::get_if<Stage>(&node->op);
-      if (stage != nullptr && ShouldInline(node->outputs[0], loop_depth)) Inline(*stage);
+      if (stage != nullptr && ShouldInline(*stage, node->outputs[0], loop_depth)) Inline(*stage);
       if (!IsStored(*node)) continue;
       Require(node->operands);
       for (const Block& inner : node->blocks) {
@@ -153,7 +161,29 @@ class Inliner {
     }
   }
 
-  bool ShouldInline(TensorId tensor, int loop_depth) const {
+  // Whether a view's readers would walk memory in long strides, again and again. Storing it takes
+  // those strides once.
+  bool RepeatsLongStrides(const Stage& view, const TensorFacts& facts, int loop_depth) const {
+    const Scalar load = ValueOf(view);
+    if (load->opcode != Opcode::kLoad || view.points() < kLeastGatheredElements) return false;
+    const int last = view.rank() - 1;
+    const bool is_scattered = IsScattered(graph_, view);
+    const bool transposes = DependsOnAxis(load, last) && !WalksDensely(graph_, load, last);
+    double slow_reads = 0;
+    for (const Use& use : facts.uses) {
+      const Stage& reader = *use.root->stage;
+      const bool is_in_loop = use.root->loop_depth > loop_depth;
+      // A fold may choose the axis that it walks along, and a product packs its factors.
+      const bool walks_across = transposes && reader.is_map() && is_in_loop &&
+                                WalksDensely(graph_, use.load, reader.rank() - 1);
+      if (walks_across || (is_scattered && (is_in_loop || !use.is_factor))) {
+        slow_reads += Evaluations(use, loop_depth);
+      }
+    }
+    return slow_reads > kCheapRepeats * static_cast<double>(view.points());
+  }
+
+  bool ShouldInline(const Stage& stage, TensorId tensor, int loop_depth) const {
     const TensorFacts& facts = facts_[tensor];
     if (!fuse_ || !facts.is_map || facts.excerpts_updated) return false;
     const int64_t most_cost = facts.is_view ? 2 * kMostStageCost : kMostStageCost;
@@ -161,7 +191,7 @@ class Inliner {
       return facts.own_cost > 0 && use.root->cost + facts.own_cost > most_cost;
     };
     if (std::ranges::any_of(facts.uses, overflows)) return false;
-    if (facts.is_view) return true;
+    if (facts.is_view) return !RepeatsLongStrides(stage, facts, loop_depth);
     if (facts.must_exist || std::ranges::any_of(facts.uses, &Use::is_factor)) return false;
 
     double evaluations = 0;
@@ -249,6 +279,9 @@ class Inliner {
 
 }  // namespace
 
-void InlineMaps(Graph& graph, bool fuse) { Inliner(graph, fuse).Run(); }
+void InlineMaps(Graph& graph, bool fuse) {
+  Inliner(graph, fuse).Run();
+  graph.phase = Phase::kPositioned;
+}
 
 }  // namespace tenon

@@ -111,7 +111,7 @@ std::optional<Stage> AsSiblings(Stage first, Stage second) {
 
 std::optional<Stage> MergePair(const Graph& graph, const Stage& first, const Stage& second) {
   for (const Stage* stage : {&first, &second}) {
-    if (!stage->updated.empty() || stage->ordering) return std::nullopt;
+    if (stage->is_update() || stage->is_sort()) return std::nullopt;
   }
   const std::vector<Scalar> loads = Loads(Roots(second));
   const auto link =

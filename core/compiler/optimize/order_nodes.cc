@@ -16,8 +16,8 @@ using Destinations = std::vector<std::optional<TensorId>>;
 
 class Scheduler {
  public:
-  Scheduler(Block& block, const Destinations& destinations)
-      : block_(block), entries_(block.nodes.size()) {
+  Scheduler(const Graph& graph, Block& block, const Destinations& destinations)
+      : graph_(graph), block_(block), entries_(block.nodes.size()) {
     for (int index = 0; index < std::ssize(entries_); ++index) Describe(index);
     for (size_t i = 0; i < destinations.size(); ++i) {
       const int producer = tensors_[block.results[i]].producer;
@@ -67,17 +67,9 @@ class Scheduler {
     }
     for (TensorId output : node.outputs) tensors_[output].producer = index;
     for (const Stage& stage : StagesOf(node)) {
-      entry.is_large = stage.points() > kSmallStagePoints || !stage.updated.empty();
-      for (TensorId tensor : stage.updated) WantsToOverwrite(index, tensor);
+      entry.is_large = stage.points() > kSmallStagePoints || stage.is_update();
     }
-    if (std::holds_alternative<While>(node.op)) {
-      for (TensorId tensor : node.operands) WantsToOverwrite(index, tensor);
-    }
-    if (const auto* external = std::get_if<External>(&node.op)) {
-      for (std::optional<int> operand : external->aliases) {
-        if (operand) WantsToOverwrite(index, node.operands[*operand]);
-      }
-    }
+    for (const Handover& handover : Handovers(graph_, node)) WantsToOverwrite(index, handover.from);
     if (HasEffects(node)) FollowLastEffect(index);
   }
 
@@ -122,6 +114,7 @@ class Scheduler {
     }
   }
 
+  const Graph& graph_;
   Block& block_;
   std::vector<Entry> entries_;
   HashMap<TensorId, TensorState> tensors_;
@@ -129,16 +122,17 @@ class Scheduler {
   int last_effect_ = -1;
 };
 
-void OrderBlock(Block& block, const Destinations& destinations) {
+void OrderBlock(const Graph& graph, Block& block, const Destinations& destinations) {
   for (Node& node : block.nodes) {
     for (Block& inner : node.blocks) {
       const auto* loop = std::get_if<While>(&node.op);
       const bool is_loop_body = loop != nullptr && &inner == &node.blocks.back();
-      OrderBlock(inner, is_loop_body ? Destinations(loop->carried.begin(), loop->carried.end())
-                                     : Destinations());
+      OrderBlock(
+          graph, inner,
+          is_loop_body ? Destinations(loop->carried.begin(), loop->carried.end()) : Destinations());
     }
   }
-  Scheduler(block, destinations).Run();
+  Scheduler(graph, block, destinations).Run();
 }
 
 }  // namespace
@@ -149,7 +143,7 @@ void OrderNodes(Graph& graph) {
     for (std::optional<int> donor : function.donors) {
       destinations.push_back(donor ? std::optional(function.parameters[*donor]) : std::nullopt);
     }
-    OrderBlock(function.body, destinations);
+    OrderBlock(graph, function.body, destinations);
   }
 }
 

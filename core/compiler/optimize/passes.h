@@ -6,6 +6,21 @@
 
 namespace tenon {
 
+// Computes equal nodes once, and replaces a Map that only copies by its source.
+void ShareWork(Graph& graph);
+
+// Turns a select between Updates of one tensor, and a sum with an Update of zeros, into Updates.
+void NarrowUpdates(Graph& graph);
+
+// Moves what does not change in a loop in front of it, where it runs only if the body would.
+void HoistInvariants(Graph& graph);
+
+// Lets a function that overwrites a parameter do so in its caller's memory.
+void DonateParameters(Graph& graph);
+
+// Gives each node that overwrites a large tensor of one value its own, since a fill beats a copy.
+void RemakeFills(Graph& graph);
+
 // Makes a contraction store its result transposed, where nothing reads it any other way.
 void AbsorbTransposes(Graph& graph);
 
@@ -27,12 +42,12 @@ void JoinAxes(Graph& graph);
 // and the Map that feeds it, and siblings that read the same data.
 void MergeStages(Graph& graph, const Target& target);
 
-// Removes stores, and then nodes, whose tensors nothing reads.
+// Removes the nodes, stores, carried tensors and results of branches that nothing needs.
 void RemoveUnused(Graph& graph);
 
-// Cuts a long fold with few results into partial folds, which run in parallel and round less. The
-// cut depends on shapes alone, so results do not depend on the number of threads.
-// A GPU's scans are cut too.
+// Cuts a long reduction or scan into partial ones: where it has too few results to keep the device
+// busy, and where its rounding errors would pile up. The cut depends on shapes alone, so results do
+// not depend on the number of threads.
 void SplitFolds(Graph& graph, const Target& target);
 
 // For GPUs: makes the points of an Update that may collide parallel, with atomic stores or by
@@ -49,5 +64,8 @@ void OrderNodes(Graph& graph);
 // Turns every Stage node into a Group. With `fuse`, stages that pass rows to each other share one,
 // and so do runs of small stages.
 void GroupStages(Graph& graph, const Target& target, bool fuse);
+
+// Replaces each output of a Barrier by its operand. Nothing may be moved or merged afterwards.
+void RemoveBarriers(Graph& graph);
 
 }  // namespace tenon

@@ -26,6 +26,13 @@ void AddCalleesFirst(const Graph& graph, int function, std::vector<bool>& seen,
   order.push_back(function);
 }
 
+bool IsReadyToPlan(const Block& block) {
+  return std::ranges::all_of(block.nodes, [](const Node& node) {
+    return !std::holds_alternative<Stage>(node.op) && !std::holds_alternative<Barrier>(node.op) &&
+           std::ranges::all_of(node.blocks, IsReadyToPlan);
+  });
+}
+
 class PlanWriter {
  public:
   PlanWriter(const Graph& graph, absl::FunctionRef<KernelCall(const Node&)> kernel_for, Plan& plan)
@@ -36,6 +43,9 @@ class PlanWriter {
         function_work_(graph.functions.size()) {}
 
   absl::Status WriteFunction(int number) {
+    if (!IsReadyToPlan(graph_.functions[number].body)) {
+      return Internal("buffer planning met a barrier, or a stage outside a group");
+    }
     function_ = ToActions(graph_, graph_.functions[number], arena_bytes_);
     TENON_ASSIGN_OR_RETURN(layout_, LayOut(graph_, function_));
     plan_.work = 0;
@@ -62,11 +72,19 @@ class PlanWriter {
     return places;
   }
 
+  std::vector<Place> OutputPlaces(const Node& node) {
+    std::vector<Place> places;
+    for (TensorId output : node.outputs)
+      places.push_back(PlaceOf(function_.variable_of.at(output)));
+    return places;
+  }
+
   Steps WriteSteps(const ActionList& list) {
     Steps steps;
     for (const Action& action : list.actions) {
       if (action.node != nullptr) {
-        steps.push_back(WriteStep(action));
+        const bool does_nothing = std::holds_alternative<Uninitialized>(action.node->op);
+        if (!does_nothing) steps.push_back(WriteStep(action));
         continue;
       }
       const int64_t bytes = function_.variables[action.writes[0]].bytes;
@@ -81,10 +99,10 @@ class PlanWriter {
   ExternalStep WriteExternal(const Action& action) {
     constexpr int64_t kWorkPerByte = 64;  // A guess, which suits a small matrix decomposition.
     const Node& node = *action.node;
-    ExternalStep step{static_cast<int>(plan_.external_calls.size()), PlacesOf(action.reads)};
+    ExternalStep step{static_cast<int>(plan_.external_calls.size()), PlacesOf(action.reads),
+                      OutputPlaces(node)};
     plan_.external_calls.push_back(*std::get<External>(node.op).call);
     for (TensorId output : node.outputs) {
-      step.results.push_back(PlaceOf(function_.variable_of.at(output)));
       AddWork(std::min(graph_.bytes(output), INT64_MAX / kWorkPerByte) * kWorkPerByte);
     }
     return step;
@@ -115,10 +133,8 @@ class PlanWriter {
     }
     if (const auto* call = std::get_if<Call>(&node.op)) {
       AddWork(function_work_[call->function]);
-      std::vector<Place> results = PlacesOf(action.writes);
-      const int64_t arena_offset = results.back().index;
-      results.pop_back();
-      return {CallStep{call->function, PlacesOf(action.reads), results, arena_offset}};
+      const int64_t arena_offset = PlaceOf(action.writes.back()).index;
+      return {CallStep{call->function, PlacesOf(action.reads), OutputPlaces(node), arena_offset}};
     }
     if (std::holds_alternative<External>(node.op)) return {WriteExternal(action)};
     for (const Stage& stage : StagesOf(node)) AddWork(Work(stage));

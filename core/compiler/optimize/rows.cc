@@ -56,7 +56,7 @@ bool MayOverwrite(const Graph& graph, const Group& group, TensorId output, Tenso
       return false;
     }
     const auto is_where_written = [&](Scalar read) {
-      return writes.size() == 1 && read == writes[0] && !stage.ordering &&
+      return writes.size() == 1 && read == writes[0] && !stage.is_sort() &&
              !IsReadThroughout(stage, input, read);
     };
     is_written |= !writes.empty();

@@ -40,6 +40,46 @@ int64_t PiecesForGpu(const Stage& stage) {
   return std::min(length / 32, kThreads / results);
 }
 
+// Whether each step adds a rounding error to what the steps before it have gathered.
+bool GathersErrors(const Fold& fold) {
+  return std::ranges::any_of(Reachable(fold.combiner.results), [](Scalar x) {
+    const bool adds =
+        x->opcode == Opcode::kAdd || x->opcode == Opcode::kSub || x->opcode == Opcode::kFma;
+    return adds && IsFloat(x.type());
+  });
+}
+
+// Whether the lanes of a vector, or the threads of a warp, share out the steps of each fold.
+bool FoldsInLanes(const Stage& stage) {
+  constexpr int64_t kLeastRow = 16;  // In elements: a few vectors.
+  const auto walks_row = [&](Scalar load) { return Stride(Position(load), stage.rank() - 1) == 1; };
+  return std::ranges::all_of(stage.folds, [](const Fold& fold) { return fold.join.has_value(); }) &&
+         stage.serial.back() >= kLeastRow && FoldsAlongRows(stage) &&
+         std::ranges::any_of(Loads(Roots(stage)), walks_row);
+}
+
+// The most steps that a sum takes uncut. Adding n equal numbers one by one errs by up to n / 4
+// units in the last place, so each limit keeps an accumulator to about a thousand additions.
+int64_t LongestSum(const Stage& stage, const Target& target) {
+  constexpr int64_t kOneByOne = 1024;
+  constexpr int64_t kInLanes = 8 * kOneByOne;
+  constexpr int64_t kInBlocks = 64 * kOneByOne;  // A CPU's product sums blocks, and then those.
+  // A GPU's product adds one by one, but shorter pieces would take more memory than its factors.
+  constexpr int64_t kInGpuTiles = 8 * kOneByOne;
+  if (target.gpu && AsTiledProduct(stage)) return kInGpuTiles;
+  if (!target.gpu && AsMatrixProduct(stage)) return kInBlocks;
+  const bool scans_one_by_one = stage.is_scan() && target.gpu;
+  return FoldsInLanes(stage) && !scans_one_by_one ? kInLanes : kOneByOne;
+}
+
+int64_t PiecesForAccuracy(const Stage& stage, const Target& target) {
+  const int64_t length = Product(stage.serial);
+  if (!CanCut(stage) || std::ranges::none_of(stage.folds, GathersErrors)) return 1;
+  const int64_t longest = LongestSum(stage, target);
+  // Half of the limit leaves room to choose a length that divides the axis.
+  return length <= longest ? 1 : std::min(CeilDiv(length, longest / 2), stage.serial[0]);
+}
+
 // A length that divides the axis needs no guard, so one within a factor of two is preferred.
 int64_t PieceLength(int64_t extent, int64_t pieces) {
   for (int64_t count = pieces; 2 * count > pieces && count > 1 && pieces - count < 1024; --count) {
@@ -52,18 +92,22 @@ int64_t PieceLength(int64_t extent, int64_t pieces) {
 
 class Splitter {
  public:
-  Splitter(Graph& graph, const Stage& stage, int64_t length)
+  // The pieces become a new parallel axis: the first, or with `keeps_rows` the last.
+  Splitter(Graph& graph, const Stage& stage, int64_t length, bool keeps_rows)
       : graph_(graph),
         scalars_(graph.scalars),
         stage_(stage),
         length_(length),
         pieces_(CeilDiv(stage.serial[0], length)),
-        results_(Product(stage.parallel)) {}
+        piece_axis_(keeps_rows ? static_cast<int>(stage.parallel.size()) : 0),
+        parts_(stage.parallel) {
+    parts_.insert(parts_.begin() + piece_axis_, pieces_);
+  }
 
   // The partial folds, and the stage that joins them.
   std::vector<Stage> SplitFold() {
     Stage partial = FoldPieces(stage_);
-    Stage joining = JoinPieces(partial);
+    Stage joining = JoinPieces(partial, Stage::Kind::kReduction);
     joining.final_stores = stage_.final_stores;
     Rewriter to_joined;
     to_joined.Bind(Accumulators(stage_.folds), Accumulators(joining.folds));
@@ -74,48 +118,47 @@ class Splitter {
   // The total of each piece, the scan of those totals, and the scan of each piece from there.
   std::vector<Stage> SplitScan() {
     Stage totals = stage_;
+    totals.kind = Stage::Kind::kReduction;
     totals.stores.clear();
     totals = FoldPieces(std::move(totals));
-    Stage carries = JoinPieces(totals);
+    Stage carries = JoinPieces(totals, Stage::Kind::kScan);
     for (Scalar accumulator : Accumulators(carries.folds)) {
       carries.stores.push_back(StoreAt(NewPerPiece(accumulator), JoiningPosition(), accumulator));
     }
-    Stage scan = stage_;
-    Cut(scan);
-    const Scalar has_carry = Lt(0, scalars_.Axis(0, pieces_));
-    const Store* carry = carries.stores.data();
-    for (Fold& fold : scan.folds) {
-      for (Scalar& initial : fold.initial) {
-        const Scalar before = PiecePosition(scan) - results_;
-        initial =
-            Select(has_carry, Load(initial.type(), carry++->tensor, {before}, has_carry), initial);
-      }
-    }
+    Stage scan = ScanPieces(carries);
     return {std::move(totals), std::move(carries), std::move(scan)};
   }
 
  private:
-  TensorId NewPerPiece(Scalar like) { return graph_.AddTensor({like.type(), {pieces_, results_}}); }
+  TensorId NewPerPiece(Scalar like) { return graph_.AddTensor({like.type(), parts_}); }
+  Scalar Piece() const { return scalars_.Axis(piece_axis_, pieces_); }
 
   // Where a piece's value lies, for a stage that has been cut, and for one that joins the pieces.
-  Scalar PiecePosition(const Stage& cut) const {
-    return Linearize(scalars_, Axes(scalars_, cut.parallel), cut.parallel);
+  Scalar PiecePosition(int pieces_back = 0) const {
+    Index index = Axes(scalars_, parts_);
+    index[piece_axis_] = index[piece_axis_] - pieces_back;
+    return Linearize(scalars_, index, parts_);
   }
   Scalar JoiningPosition() const {
-    return PiecePosition(stage_) + scalars_.Axis(stage_.parallel.size(), pieces_) * results_;
+    Index index = Axes(scalars_, stage_.parallel);
+    index.insert(index.begin() + piece_axis_, scalars_.Axis(stage_.parallel.size(), pieces_));
+    return Linearize(scalars_, index, parts_);
   }
 
-  // Makes the piece the first axis. Returns whether a point lies before the end of the last piece.
+  // Adds the axis of pieces. Returns whether a point lies before the end of the last piece.
   Scalar Cut(Stage& stage) const {
-    const size_t cut = stage.parallel.size();
+    const int cut = static_cast<int>(stage.parallel.size());
+    const bool takes_whole_axis = length_ == 1 && stage.serial.size() > 1;
+    stage.parallel = parts_;
     stage.serial[0] = length_;
-    Index point = Axes(scalars_, stage.extents(), 1);
-    stage.parallel.insert(stage.parallel.begin(), pieces_);
-    point[cut] = scalars_.Axis(0, pieces_) * length_ + point[cut];
-
+    if (takes_whole_axis) stage.serial.erase(stage.serial.begin());
+    Index point = Axes(scalars_, stage.extents());
+    point.erase(point.begin() + piece_axis_);
+    if (takes_whole_axis) point.insert(point.begin() + cut, scalars_.Index(0));
+    point[cut] = Piece() * length_ + point[cut];
     const Scalar inside = Lt(point[cut], stage_.serial[0]);
     Rewriter at_point([&](Scalar load) {
-      const bool moves = DependsOnAxis(load, cut + 1) || DependsOnAxis(load, 0);
+      const bool moves = DependsOnAxis(load, cut + 1) || DependsOnAxis(load, piece_axis_);
       return moves ? GuardLoads(inside)(load) : load;
     });
     at_point.Bind(Axes(scalars_, stage_.extents()), point);
@@ -128,24 +171,46 @@ class Splitter {
     stage.final_stores.clear();
     const Scalar inside = Cut(stage);
     for (Scalar accumulator : Accumulators(stage.folds)) {
-      stage.final_stores.push_back(
-          StoreAt(NewPerPiece(accumulator), PiecePosition(stage), accumulator));
+      stage.final_stores.push_back(StoreAt(NewPerPiece(accumulator), PiecePosition(), accumulator));
     }
     for (Fold& fold : stage.folds) fold = PartialFold(std::move(fold), inside);
     return stage;
   }
 
   // It has no stores yet.
-  Stage JoinPieces(const Stage& partial) const {
-    Stage joining{.parallel = stage_.parallel, .serial = {pieces_}};
+  Stage JoinPieces(const Stage& partial, Stage::Kind kind) const {
+    Stage joining{.kind = kind, .parallel = stage_.parallel, .serial = {pieces_}};
     const Store* part = partial.final_stores.data();
     for (const Fold& fold : stage_.folds) {
       Scalars parts;
-      for (Scalar x : fold.initial)
+      for (Scalar x : fold.initial) {
         parts.push_back(LoadAt(x.type(), part++->tensor, JoiningPosition()));
+      }
       joining.folds.push_back(JoiningFold(fold, std::move(parts)));
     }
     return joining;
+  }
+
+  // A fold with a join starts each piece from nothing, and its carry is joined to what is stored:
+  // small elements would be lost if they were added to a large carry one by one.
+  Stage ScanPieces(const Stage& carries) const {
+    Stage scan = stage_;
+    Cut(scan);
+    const Scalar has_carry = Lt(0, Piece());
+    const Store* carry = carries.stores.data();
+    Rewriter with_carries;
+    for (Fold& fold : scan.folds) {
+      for (Scalar& initial : fold.initial) {
+        const Scalar before = Load(initial.type(), carry++->tensor, {PiecePosition(1)}, has_carry);
+        initial = Select(has_carry, before, initial);
+      }
+      if (!fold.join) continue;
+      const Scalar own = fold.combiner.left[0];
+      with_carries.Bind(own, JoinParts(fold, fold.initial, {own})[0]);
+      fold.initial = {Identity(scalars_, *fold.join, own.type())};
+    }
+    for (Store& store : scan.stores) store.value = with_carries(store.value);
+    return scan;
   }
 
   Graph& graph_;
@@ -153,28 +218,43 @@ class Splitter {
   const Stage& stage_;
   int64_t length_;
   int64_t pieces_;
-  int64_t results_;
+  int piece_axis_;
+  Dims parts_;  // The stage's parallel axes, with that of the pieces.
 };
 
-std::vector<Stage> Split(Graph& graph, Stage stage, const Target& target) {
-  const bool has_results = stage.is_scan() == stage.final_stores.empty();
-  if (stage.serial.empty() || !has_results || AsLibraryProduct(stage, target))
-    return {std::move(stage)};
-  const int64_t pieces = target.gpu ? PiecesForGpu(stage) : PiecesForCpu(stage);
-  if (pieces <= 1) return {std::move(stage)};
+// Appends the stages that `stage` becomes. One that holds pieces already has enough results, and is
+// cut again only for accuracy.
+void Split(Graph& graph, Stage stage, const Target& target, bool holds_pieces,
+           std::vector<Stage>& stages) {
+  const bool has_results = stage.is_scan() || !stage.final_stores.empty();
+  int64_t for_speed = 1;
+  int64_t for_accuracy = 1;
+  if (!stage.serial.empty() && has_results && !AsLibraryProduct(stage, target)) {
+    if (!holds_pieces) for_speed = target.gpu ? PiecesForGpu(stage) : PiecesForCpu(stage);
+    for_accuracy = PiecesForAccuracy(stage, target);
+  }
+  const int64_t pieces = std::max(for_speed, for_accuracy);
+  if (pieces <= 1) return stages.push_back(std::move(stage));
+
   if (pieces > stage.serial[0]) FlattenSerialAxes(stage);
-  Splitter splitter(graph, stage, PieceLength(stage.serial[0], pieces));
-  std::vector<Stage> stages = stage.is_scan() ? splitter.SplitScan() : splitter.SplitFold();
-  // The stage that joins the pieces may be long itself.
-  const std::vector<Stage> joining = Split(graph, std::move(stages[1]), target);
-  stages.insert(stages.erase(stages.begin() + 1), joining.begin(), joining.end());
-  return stages;
+  // With the pieces inside each row, the stage can still share a kernel with that row's other work.
+  const bool keeps_rows = for_speed <= 1 && FoldsAlongRows(stage) && !AsMatrixProduct(stage);
+  Splitter splitter(graph, stage, PieceLength(stage.serial[0], pieces), keeps_rows);
+  std::vector<Stage> parts = stage.is_scan() ? splitter.SplitScan() : splitter.SplitFold();
+  constexpr size_t kJoiningPart = 1;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    Split(graph, std::move(parts[i]), target, holds_pieces || i != kJoiningPart, stages);
+  }
 }
 
 }  // namespace
 
 void SplitFolds(Graph& graph, const Target& target) {
-  ExpandStages(graph, [&](Stage stage) { return Split(graph, std::move(stage), target); });
+  ExpandStages(graph, [&](Stage stage) {
+    std::vector<Stage> stages;
+    Split(graph, std::move(stage), target, /*holds_pieces=*/false, stages);
+    return stages;
+  });
 }
 
 }  // namespace tenon

@@ -7,6 +7,7 @@
 #include "core/compiler/kernel/cpu/pair_products.h"
 #include "core/compiler/kernel/cpu/register_tile.h"
 #include "core/compiler/kernel/cpu/stages.h"
+#include "core/compiler/kernel/cpu/subnormals.h"
 
 namespace tenon {
 namespace {
@@ -106,7 +107,8 @@ class ProductEmitter {
         type_(stage.folds[0].initial[0].type()),
         k_(AxisRange(stage.parallel.size(), stage.rank())),
         tiling_{stage.extents(), Dims(stage.rank(), 1)},
-        box_(WholeBox(scalars_, stage.extents())) {
+        box_(WholeBox(scalars_, stage.extents())),
+        flusher_(builder, stage) {
     const Target& target = builder.context().target;
     const auto [b, tile] = ChooseOrientation(stage, axes, target, type_);
     a_ = stage.folds[0].elements[1 - b];
@@ -124,12 +126,7 @@ class ProductEmitter {
     const Matrix c = NewMatrix(RoundUp(Size(m_), tile_.rows), c_stride);
     ForPieces(builder_, tiling_.Count(parallel_), as_tasks, [&](Scalar piece) {
       tiling_.Place(parallel_, piece, box_);
-      builder_.For(scalars_.Index(tiling_.Count(k_)), [&](Scalar block) {
-        tiling_.Place(k_, block, box_);
-        const Matrix a = has_dot_tile() ? AlongDepth(a_, m_) : PrepareA();
-        const Matrix b = has_dot_tile() ? Transposed(AlongDepth(b_, n_)) : PrepareB();
-        MultiplyBlock({a, b, c, Count(m_), Count(k_), Lt(0, block)});
-      });
+      flusher_.Run({c, Count(m_), Count(n_)}, [&] { MultiplyBlocks(c); });
       StoreBlock(c);
     });
   }
@@ -282,14 +279,26 @@ class ProductEmitter {
     return packed;
   }
 
+  void MultiplyBlocks(const Matrix& c) {
+    builder_.For(scalars_.Index(tiling_.Count(k_)), [&](Scalar block) {
+      tiling_.Place(k_, block, box_);
+      const Matrix a = has_dot_tile() ? AlongDepth(a_, m_) : PrepareA();
+      const Matrix b = has_dot_tile() ? Transposed(AlongDepth(b_, n_)) : PrepareB();
+      MultiplyBlock({a, b, c, Count(m_), Count(k_), Lt(0, block)});
+    });
+  }
+
   void MultiplyBlock(const TileProduct& product) {
     const auto for_tiles = [&](Scalar count, int step, absl::FunctionRef<void(Scalar)> body) {
       builder_.For(FloorDiv(count + (step - 1), step), [&](Scalar tile) { body(tile * step); });
     };
     for_tiles(Count(m_), tile_.rows, [&](Scalar row) {
-      for_tiles(Count(n_), tile_.columns,
-                [&](Scalar column) { EmitTileProduct(builder_, tile_, product, row, column); });
+      for_tiles(Count(n_), tile_.columns, [&](Scalar column) {
+        flusher_.BeforeTile({product.a, Count(m_), Count(k_)}, {product.b, Count(k_), Count(n_)});
+        EmitTileProduct(builder_, tile_, product, row, column);
+      });
     });
+    flusher_.AfterTiles();
   }
 
   void StoreBlock(const Matrix& c) {
@@ -316,6 +325,7 @@ class ProductEmitter {
   RegisterTile tile_;
   TileSpace tiling_;
   Box box_;  // The current block.
+  Flusher flusher_;
 };
 
 }  // namespace

@@ -295,7 +295,7 @@ void EmitSort(KernelBuilder& builder, const Stage& stage, bool as_tasks) {
       EmitNest(builder, {std::move(map), WholeBox(scalars, {count})});
     };
     const Scalar place = scalars.Axis(stage.parallel.size(), length);
-    Stage copy_in{stage.parallel, stage.serial};
+    Stage copy_in{.parallel = stage.extents()};
     for (size_t i = 0; i < elements.size(); ++i) {
       copy_in.stores.push_back(StoreAt(elements[i].tensor, place, ordering.elements[i]));
     }
@@ -305,7 +305,7 @@ void EmitSort(KernelBuilder& builder, const Stage& stage, bool as_tasks) {
     } else {
       SortKeys(builder, elements[0], order, length, ordering.keep);
     }
-    Stage copy_out{.parallel = stage.parallel, .serial = stage.serial, .stores = stage.stores};
+    Stage copy_out{.parallel = stage.extents(), .stores = stage.stores};
     copy_out.stores[0].value = LoadAt(order.type, order.tensor, place);
     emit_map(ordering.keep, std::move(copy_out));
   });

@@ -1,16 +1,24 @@
 #include "core/compiler/kernel/cpu/stages.h"
 
+#include "core/compiler/kernel/cpu/sorted_update.h"
+#include "core/compiler/kernel/cpu/subnormals.h"
 #include "core/compiler/kernel/cpu/unroll.h"
 #include "core/compiler/kernel/group.h"
 
 namespace tenon {
 namespace {
 
+void EmitPiece(KernelBuilder& builder, const Nest& nest, const Schedule& schedule, bool is_large) {
+  if (is_large) return EmitNestAvoidingStalls(builder, nest, schedule);
+  EmitNest(builder, nest, schedule);
+}
+
 void EmitStage(KernelBuilder& builder, Stage stage, bool as_tasks) {
-  if (stage.ordering) return EmitSort(builder, stage, as_tasks);
+  if (stage.is_sort()) return EmitSort(builder, stage, as_tasks);
   if (const auto axes = AsMatrixProduct(stage); axes && builder.context().optimize) {
     return EmitMatrixProduct(builder, stage, *axes, as_tasks);
   }
+  if (as_tasks && builder.context().optimize && EmitSortedUpdate(builder, stage)) return;
   UnrollShortAxis(stage, builder.context());
   const Schedule schedule = ChooseSchedule(stage, builder.context());
   const TileSpace tiling{stage.extents(), ChooseTaskTile(stage, schedule)};
@@ -18,7 +26,7 @@ void EmitStage(KernelBuilder& builder, Stage stage, bool as_tasks) {
   ForPieces(builder, tiling.Count(axes), as_tasks, [&](Scalar piece) {
     Box box = WholeBox(builder.scalars(), tiling.extents);
     tiling.Place(axes, piece, box);
-    EmitNest(builder, Restrict(stage, box), schedule);
+    EmitPiece(builder, Restrict(stage, box), schedule, as_tasks);
   });
 }
 
@@ -55,7 +63,8 @@ void EmitCpuGroup(KernelBuilder& builder, const Graph& graph, const Node& node) 
       Stage part = RowOf(stage, group.rows, row);
       UnrollShortAxis(part, builder.context());
       Box box = WholeBox(builder.scalars(), part.extents());
-      EmitNest(builder, {std::move(part), std::move(box)});
+      const Schedule schedule = ChooseSchedule(part, builder.context());
+      EmitPiece(builder, {std::move(part), std::move(box)}, schedule, is_large);
     }
   });
 }
