@@ -2,6 +2,7 @@
 libraries = {
   'CLI11': ['libcli11-dev', 'cli11', 'cli11'],
   'nlohmann_json': ['nlohmann-json3-dev', 'nlohmann_json', 'nlohmann-json'],
+  'zlib': ['zlib1g-dev', 'zlib', 'zlib'],
 }
 headers = {}
 absl_parts = ['status', 'statusor', 'strings', 'str_format', 'hash', 'inlined_vector']
@@ -9,8 +10,8 @@ if plugins.length() > 0
   foreach part : absl_parts
     libraries += {'absl_' + part: ['libabsl-dev', 'libabseil', 'abseil']}
   endforeach
-  # Of the system libraries that LLVM names, these are the ones that our components use.
-  libraries += {'zlib': ['zlib1g-dev', 'zlib', 'zlib'], 'libzstd': ['libzstd-dev', 'zstd', 'zstd']}
+  # Of the system libraries that LLVM names, our components use only this and zlib.
+  libraries += {'libzstd': ['libzstd-dev', 'zstd', 'zstd']}
   headers += {
     'protozero/pbf_reader.hpp': ['libprotozero-dev', 'protozero', 'protozero'],
     'xxhash.h': ['libxxhash-dev', 'xxhash', 'xxhash'],
@@ -44,6 +45,7 @@ endif
 
 threads = dependency('threads')
 cli11 = found['CLI11']
+zlib = found['zlib']
 json = found['nlohmann_json']
 gtest = dependency('gtest_main', required: get_option('tests'))
 gmock = dependency('gmock', required: get_option('tests'))
@@ -84,5 +86,5 @@ llvm_link = [llvm_config, '--link-static', '--libs', 'codegen']
 llvm = declare_dependency(
   compile_args: ['-isystem', llvm_include],
   link_args: ['-L' + llvm_lib_dir] + run_command(llvm_link, check: true).stdout().split(),
-  dependencies: [found['zlib'], found['libzstd'], dependency('dl')],
+  dependencies: [zlib, found['libzstd'], dependency('dl')],
 )

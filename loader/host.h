@@ -46,29 +46,49 @@ std::shared_ptr<Handle> Own(const PJRT_Api* api, Handle* handle,
   });
 }
 
-// A protobuf field whose value is shorter than 128 bytes.
+inline std::string Varint(uint64_t number) {
+  std::string bytes;
+  for (; number >= 0x80; number >>= 7) bytes.push_back(static_cast<char>(number | 0x80));
+  bytes.push_back(static_cast<char>(number));
+  return bytes;
+}
+
+// A protobuf field that holds a string or a message.
 inline std::string NestedField(int number, const std::string& value) {
-  return std::string{static_cast<char>(number << 3 | 2), static_cast<char>(value.size())} + value;
+  return Varint(number << 3 | 2) + Varint(value.size()) + value;
 }
 
 // A CompileOptionsProto for one replica of one partition, assigned to the given device.
 inline std::string CompileOptionsFor(int device_id) {
-  std::string id;  // A varint.
-  auto rest = static_cast<uint64_t>(device_id);
-  for (; rest >= 0x80; rest >>= 7) id.push_back(static_cast<char>(rest | 0x80));
-  id.push_back(static_cast<char>(rest));
+  const std::string id = Varint(device_id);
   const std::string assignment = "\x08\x01\x10\x01" + NestedField(3, NestedField(1, id));
   return NestedField(3, "\x20\x01\x28\x01" + NestedField(9, assignment));
 }
 
+// More of a CompileOptionsProto: an entry of env_option_overrides.
+inline std::string EntryOption(std::string_view function) {
+  if (function.starts_with('@')) function.remove_prefix(1);
+  if (function.empty()) return "";
+  const std::string value = NestedField(1, std::string(function));
+  return NestedField(7, NestedField(1, "tenon_function") + NestedField(2, value));
+}
+
+// An HloModuleProto starts with its name, which is field 1, and soon has field 3. Text has no use
+// for the byte that marks the latter.
+inline bool IsHlo(std::string_view program) {
+  constexpr size_t kBytesOfNames = 4096;
+  return program.starts_with('\x0A') && program.find('\x1A') < kBytesOfNames &&
+         program.find('\x1A') + 1 < program.size();
+}
+
 // Points into `program`.
 inline PJRT_Program AsProgram(std::string_view program) {
-  constexpr std::string_view kFormat = "mlir";
+  const std::string_view format = IsHlo(program) ? "hlo" : "mlir";
   return {.struct_size = PJRT_Program_STRUCT_SIZE,
           .code = const_cast<char*>(program.data()),
           .code_size = program.size(),
-          .format = kFormat.data(),
-          .format_size = kFormat.size()};
+          .format = format.data(),
+          .format_size = format.size()};
 }
 
 }  // namespace internal
@@ -189,9 +209,13 @@ class Client {
   Buffer Upload(const Array& array) const;
   Buffer Upload(const Array& array, const Device& device) const;
 
-  // Compiles StableHLO text or bytecode for one device.
+  // Compiles StableHLO text or bytecode, or a serialized HLO module, for one device.
   Executable Compile(std::string_view program) const;
   Executable Compile(std::string_view program, const Device& device) const;
+  // The same with `function` as the entry, unless it is empty. Only Tenon's plugins can do that.
+  Executable CompileFunction(std::string_view program, std::string_view function) const;
+  Executable CompileFunction(std::string_view program, std::string_view function,
+                             const Device& device) const;
 
  private:
   friend class Buffer;
@@ -314,8 +338,19 @@ inline Executable Client::Compile(std::string_view program) const {
 }
 
 inline Executable Client::Compile(std::string_view program, const Device& device) const {
+  return CompileFunction(program, "", device);
+}
+
+inline Executable Client::CompileFunction(std::string_view program,
+                                          std::string_view function) const {
+  return CompileFunction(program, function, devices().front());
+}
+
+inline Executable Client::CompileFunction(std::string_view program, std::string_view function,
+                                          const Device& device) const {
   const PJRT_Program code = internal::AsProgram(program);
-  const std::string options = internal::CompileOptionsFor(device.id());
+  const std::string options =
+      internal::CompileOptionsFor(device.id()) + internal::EntryOption(function);
   const auto args =
       TENON_PJRT_CALL(api_, PJRT_Client_Compile, .client = get(), .program = &code,
                       .compile_options = options.data(), .compile_options_size = options.size());
@@ -345,8 +380,13 @@ class Topology {
 
   // The result can be saved, or loaded with PJRT_Client_Load.
   std::shared_ptr<PJRT_Executable> Compile(std::string_view program) const {
+    return CompileFunction(program, "");
+  }
+
+  std::shared_ptr<PJRT_Executable> CompileFunction(std::string_view program,
+                                                   std::string_view function) const {
     const PJRT_Program code = internal::AsProgram(program);
-    const std::string options = internal::CompileOptionsFor(0);
+    const std::string options = internal::CompileOptionsFor(0) + internal::EntryOption(function);
     const auto args =
         TENON_PJRT_CALL(api_, PJRT_Compile, .topology = get(), .program = &code,
                         .compile_options = options.data(), .compile_options_size = options.size());

@@ -20,6 +20,7 @@ struct CompileOptions {
   bool optimize = true;
   bool verify = false;  // Whether to check the Graph after each pass, and the kernels.
   CacheSettings cache;
+  std::string function;  // The entry. If empty: @main, or else the only public function.
   Grid grid;
   // Whether the compiler may shard a parameter or a result that the program leaves open: one entry
   // for all, or one for each. Otherwise it is replicated.
@@ -27,7 +28,8 @@ struct CompileOptions {
   std::vector<bool> may_shard_results;
 };
 
-// `program` is StableHLO, as bytecode or text. Any number of threads may call this at once.
+// `program` is StableHLO, as bytecode or text, or a serialized HLO module. Any number of threads
+// may call this at once.
 absl::StatusOr<Plan> Compile(absl::string_view program, const Target& target,
                              const CompileOptions& options);
 

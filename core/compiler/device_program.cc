@@ -12,7 +12,9 @@
 namespace tenon {
 namespace {
 
-absl::Status Legalize(hlo::Module& module, const Grid& grid) {
+absl::Status Legalize(hlo::Module& module, const CompileOptions& options) {
+  const Grid& grid = options.grid;
+  TENON_RETURN_IF_ERROR(hlo::SelectEntry(module, options.function));
   module.attributes.Set("mhlo.num_replicas", hlo::Attribute::Int(grid.replicas));
   module.attributes.Set("mhlo.num_partitions", hlo::Attribute::Int(grid.partitions));
   TENON_RETURN_IF_ERROR(hlo::EraseQuantization(module));
@@ -37,7 +39,7 @@ absl::StatusOr<hlo::Module> ReadDeviceProgram(absl::string_view program,
   const auto print = [&] { return hlo::Print(module); };
   TENON_RETURN_IF_ERROR(dump.Open(module.name));
   dump.Step("read", "mlir", print);
-  TENON_RETURN_IF_ERROR(Legalize(module, options.grid));
+  TENON_RETURN_IF_ERROR(Legalize(module, options));
   dump.Step("verify");
   plan.grid = options.grid;
   if (plan.grid.partitions > 1) {
@@ -52,7 +54,7 @@ absl::StatusOr<std::string> ShowDeviceProgram(absl::string_view program,
                                               const CompileOptions& options) {
   TENON_ASSIGN_OR_RETURN(hlo::Module module, hlo::Read(program));
   if (module.meshes.empty()) return std::string(program);
-  TENON_RETURN_IF_ERROR(Legalize(module, options.grid));
+  TENON_RETURN_IF_ERROR(Legalize(module, options));
   TENON_RETURN_IF_ERROR(Partition(module, options).status());
   return hlo::Write(module);
 }

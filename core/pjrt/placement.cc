@@ -22,7 +22,10 @@ constexpr uint32_t BytesField(int number) {
 
 // Field numbers, by message.
 namespace compile_options {
-enum { kTupledArguments = 2, kBuildOptions = 3, kPortable = 4 };
+enum { kBuildOptions = 3, kPortable = 4, kOverrides = 7 };
+}
+namespace option_override {
+enum { kName = 1, kValue = 2, kStringOfValue = 1 };
 }
 namespace build_options {
 enum {
@@ -44,7 +47,6 @@ enum { kReplicated = 0, kTiled = 3, kUnreduced = 6 };  // Types.
 constexpr int kDeviceIdsField = 1;
 
 struct Request {
-  bool tupled_arguments = false;
   bool portable = false;
   int64_t device_ordinal = -1;
   Placement placement;  // Its devices are by partition, and then by replica.
@@ -92,15 +94,27 @@ void ReadBuildOptions(pbf_reader message, Request& request) {
   }
 }
 
+// Of the options that a host may give by name, the others are XLA's.
+void ReadOverride(const pbf_reader& entry, Request& request) {
+  using namespace option_override;
+  const auto bytes_of = [](pbf_reader message, int field) {
+    const bool is_there = message.next(field, protozero::pbf_wire_type::length_delimited);
+    return is_there ? message.get_string() : std::string();
+  };
+  if (bytes_of(entry, kName) != "tenon_function") return;
+  const std::string value = bytes_of(entry, kValue);
+  request.placement.function = bytes_of(pbf_reader(value), kStringOfValue);
+}
+
 absl::StatusOr<Request> ReadRequest(absl::string_view bytes) {
   using namespace compile_options;
   Request request;
   try {
     for (pbf_reader message(bytes.data(), bytes.size()); message.next();) {
       switch (message.tag_and_type()) {
-        case VarintField(kTupledArguments): request.tupled_arguments = message.get_int64(); break;
         case VarintField(kPortable): request.portable = message.get_int64(); break;
         case BytesField(kBuildOptions): ReadBuildOptions(message.get_message(), request); break;
+        case BytesField(kOverrides): ReadOverride(message.get_message(), request); break;
         default: message.skip();
       }
     }
@@ -117,9 +131,6 @@ absl::Status CheckRequest(const Request& request, int64_t device_count) {
   if (replicas < 1 || partitions < 1) {
     return Invalid("num_replicas is %d and num_partitions is %d: each must be at least 1", replicas,
                    partitions);
-  }
-  if (request.tupled_arguments) {
-    return Unimplemented("parameter_is_tupled_arguments is set: pass the arguments one by one");
   }
   if (replicas > device_count / partitions) {
     return Invalid(
@@ -159,6 +170,7 @@ absl::StatusOr<Placement> ReadPlacement(absl::string_view compile_options, int64
 }
 
 CompileOptions WithPlacement(CompileOptions options, const Placement& placement) {
+  options.function = placement.function;
   options.grid = placement.grid;
   options.may_shard_parameters = placement.may_shard_parameters;
   options.may_shard_results = placement.may_shard_results;

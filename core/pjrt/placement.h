@@ -16,6 +16,7 @@ struct Placement {
   std::vector<int64_t> device_ids;  // By rank.
   bool is_portable = false;         // An execution may name any device.
   // As in CompileOptions.
+  std::string function;
   std::vector<bool> may_shard_parameters;
   std::vector<bool> may_shard_results;
 };

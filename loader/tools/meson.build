@@ -1,6 +1,7 @@
 tools_library = static_library(
   'tenon_tools',
-  files('child.cc', 'elements.cc', 'files.cc', 'npy.cc', 'terminal.cc'),
+  files('child.cc', 'elements.cc', 'files.cc', 'npy.cc', 'npz.cc', 'terminal.cc'),
+  dependencies: zlib,
   include_directories: root_include,
 )
 

@@ -122,8 +122,6 @@ class HeaderReader {
 
 // The header's text, which the data follows.
 std::string_view HeaderText(std::string_view file) {
-  if (file.starts_with("PK"))
-    Fail("this is an .npz archive; save each array by itself, with numpy.save");
   if (!file.starts_with(kMagic)) Fail("not an .npy file; write one with numpy.save");
   const auto take = [&](size_t count) {
     if (file.size() < count) Fail("the file ends inside its header");

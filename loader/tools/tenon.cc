@@ -9,6 +9,7 @@
 #include "loader/tools/elements.h"
 #include "loader/tools/files.h"
 #include "loader/tools/npy.h"
+#include "loader/tools/npz.h"
 
 namespace tenon::tools {
 namespace {
@@ -20,6 +21,7 @@ struct Request {
   std::string program;
   std::string platform;
   std::string architecture;
+  std::string function;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
 };
@@ -35,12 +37,22 @@ auto About(const std::string& file, Body body) {
 }
 
 // `input` is FILE or TYPE:FILE.
-host::Array ReadInput(const std::string& input) {
+std::vector<host::Array> ReadInput(const std::string& input) {
   const size_t colon = input.find(':');
   const auto type = colon == std::string::npos ? std::nullopt : TypeNamed(input.substr(0, colon));
   const std::string path = type ? input.substr(colon + 1) : input;
   std::vector<char> file = ReadFile(path);
-  return About(path, [&] { return ParseNpy(std::move(file), type); });
+  return About(path, [&] {
+    std::vector<host::Array> arrays;
+    if (!IsNpz({file.data(), file.size()})) {
+      arrays.push_back(ParseNpy(std::move(file), type));
+      return arrays;
+    }
+    for (NpzMember& member : ParseNpz({file.data(), file.size()})) {
+      arrays.push_back(About(member.name, [&] { return ParseNpy(std::move(member.npy), type); }));
+    }
+    return arrays;
+  });
 }
 
 void WriteOutput(const std::string& path, const host::Array& array) {
@@ -56,20 +68,22 @@ void PrintResult(size_t index, const host::Array& array) {
 }
 
 // `compiler` is a client or a topology.
-auto Compile(const auto& compiler, const std::string& path) {
-  const std::vector<char> program = ReadFile(path, kMaxProgramBytes);
-  return About(path, [&] { return compiler.Compile({program.data(), program.size()}); });
+auto Compile(const auto& compiler, const Request& request) {
+  const std::vector<char> program = ReadFile(request.program, kMaxProgramBytes);
+  return About(request.program, [&] {
+    return compiler.CompileFunction({program.data(), program.size()}, request.function);
+  });
 }
 
 void Check(const Request& request) {
   std::string target;
   if (request.architecture.empty()) {
     const host::Client client(request.platform);
-    Compile(client, request.program);
+    Compile(client, request);
     target = client.platform_name();
   } else {
     const host::Topology topology(request.platform, request.architecture);
-    Compile(topology, request.program);
+    Compile(topology, request);
     target = topology.platform_name() + " on " + request.architecture;
   }
   std::cout << Printable(request.program + ": compiles for " + target) << "\n";
@@ -79,10 +93,11 @@ void Run(const Request& request) {
   const host::Client client(request.platform);
   std::vector<host::Buffer> arguments;
   for (const std::string& input : request.inputs) {
-    const host::Array array = ReadInput(input);
-    arguments.push_back(About(input, [&] { return client.Upload(array); }));
+    for (const host::Array& array : ReadInput(input)) {
+      arguments.push_back(About(input, [&] { return client.Upload(array); }));
+    }
   }
-  const host::Executable executable = Compile(client, request.program);
+  const host::Executable executable = Compile(client, request);
   if (request.outputs.size() > executable.num_outputs()) {
     throw host::Error(PJRT_Error_Code_INVALID_ARGUMENT,
                       request.program + " has no result for --output " +
@@ -102,13 +117,19 @@ void Run(const Request& request) {
 
 CLI::App* AddCommand(CLI::App& app, const char* name, const char* description, Request& request) {
   CLI::App* command = app.add_subcommand(name, description);
-  command->add_option("FILE", request.program, "StableHLO text or bytecode; - is standard input")
+  command
+      ->add_option("FILE", request.program,
+                   "StableHLO text or bytecode, or an HLO proto; - is standard input")
       ->required()
       ->type_name("");
   command
       ->add_option("-p,--platform", request.platform,
                    "A platform's name or a plugin's path; by default the first that has a device")
       ->type_name("P");
+  command
+      ->add_option("-f,--function", request.function,
+                   "The entry; by default main, or else the only public function")
+      ->type_name("NAME");
   return command;
 }
 
@@ -142,7 +163,7 @@ int main(int argc, char** argv) {
   });
   CLI::App* run = AddCommand(app, "run", "Compile and run a program", request);
   run->add_option("-i,--input", request.inputs,
-                  "The next argument; TYPE:A.npy takes its bits as TYPE")
+                  "The next argument, or in an .npz several; TYPE:A.npy takes its bits as TYPE")
       ->allow_extra_args(false)
       ->type_name("A.npy");
   run->add_option("-o,--output", request.outputs,

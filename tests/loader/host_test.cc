@@ -67,7 +67,6 @@ TEST(Npy, ReadsEveryWayOfStoringAnArray) {
 TEST(Npy, SaysWhyItRefusesAFile) {
   const std::pair<std::string, const char*> cases[] = {
       {"1, 2, 3", "not an .npy file"},
-      {"PK\3\4", ".npz archive"},
       {Npy("{}", "", 4), "format 4"},
       {Npy("{}", ""), "lacks 'descr'"},
       {Npy("{'descr': [('a', '<f4')]}", ""), "named fields"},

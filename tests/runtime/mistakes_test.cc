@@ -25,7 +25,8 @@ constexpr Mistake kBadPrograms[] = {
     {"a Markdown fence", "```mlir\nfunc.func @main() { return }\n```",
      "line 1:1: expected StableHLO text with `func.func` here, found ````mlir`"},
     {"no main", "func.func @f() { return }\nfunc.func @g() { return }",
-     "the module has no function named @main, which is its entry"},
+     "the module has no function named @main, and any of @f, @g could be its entry. Call one "
+     "@main, or choose it with `tenon run --function NAME`"},
     {"a main without a body", "func.func private @main(tensor<f32>) -> tensor<f32>",
      "line 1:1: function @main: it has no body"},
     {"a missing brace", "func.func @main() {\n  return\n",
@@ -109,7 +110,8 @@ constexpr Mistake kBadOps[] = {
     {"a constant that does not fit", "stablehlo.constant dense<300> : tensor<i8>",
      "line 2:31: expected a number of type i8, found `300> : tensor<i8>`"},
     {"a constant that was elided", "stablehlo.constant dense_resource<__elided__> : tensor<3xf32>",
-     "line 2:25: dense_resource constants are not supported; write the elements with dense<...>"},
+     "line 2:40: the text has no data for the resource `__elided__`. Print the module again "
+     "without eliding large constants or resources, and keep the {-# ... #-} at its end"},
     {"a reshape that loses elements", "stablehlo.reshape %m : (tensor<2x3xf32>) -> tensor<5xf32>",
      "line 2:1: stablehlo.reshape: result 0 has type tensor<5xf32>; expected 6 elements, as in "
      "tensor<2x3xf32>"},

@@ -1,5 +1,6 @@
 core_sources += files(
   'composites.cc',
+  'entry.cc',
   'entry_tuples.cc',
   'known_values.cc',
   'quantization.cc',

@@ -6,6 +6,10 @@
 
 namespace tenon::hlo {
 
+// Gives the name "main" to the function that is `requested`. If that is empty, the entry is @main,
+// or else the only public function. The module need not be verified.
+absl::Status SelectEntry(Module& module, absl::string_view requested);
+
 // Replaces each quantized type with its storage type. An op that computes on quantized values
 // gets them dequantized, and its results are quantized. The module need not be verified.
 absl::Status EraseQuantization(Module& module);

@@ -32,6 +32,7 @@ core_sources += files(
   'text/op_parser.cc',
   'text/pretty_ops.cc',
   'text/reader.cc',
+  'text/resources.cc',
   'text/scanner.cc',
   'text/sharding_parser.cc',
   'text/type_parser.cc',

@@ -14,7 +14,7 @@ namespace tenon::hlo {
 absl::string_view ShortName(absl::string_view name) {
   constexpr size_t kMaxNameBytes = 128;  // Longer than any op's: the rest is only for an error.
   if (name == "func.func" || name == "func.call" || name == "func.return" || name == "sdy.return" ||
-      name == "builtin.module") {
+      name == "builtin.module" || name == "arith.constant") {
     return name.substr(name.find('.') + 1);
   }
   return absl::StripPrefix(name, "stablehlo.").substr(0, kMaxNameBytes);
@@ -65,6 +65,9 @@ absl::StatusOr<Module> ModuleBuilder::Finish(Attributes module_attributes) {
   module_attributes.Take("sym_name");
   module_.attributes = std::move(module_attributes);
   std::ranges::sort(module_.functions, {}, &Function::name);
+  if (module_.Find("main") == nullptr) {
+    module_.attributes.Set(kPublicFunctions, Attribute::List(std::move(public_functions_)));
+  }
   return std::move(module_);
 }
 
@@ -107,6 +110,10 @@ void ModuleBuilder::AddFunction(Op& op, absl::string_view name) {
   }
   function.argument_attributes = PerValueAttributes(op, "arg_attrs", arguments.elements.size());
   function.result_attributes = PerValueAttributes(op, "res_attrs", function.result_types.size());
+  const absl::string_view visibility = op.attributes.String("sym_visibility");
+  if (function.has_body && (visibility.empty() || visibility == "public")) {
+    public_functions_.push_back(Attribute::String(name));
+  }
   function.value_types = std::move(value_types_);
   module_.functions.push_back(std::move(function));
 }

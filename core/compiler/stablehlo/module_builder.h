@@ -10,6 +10,9 @@
 
 namespace tenon::hlo {
 
+// An attribute of a module that has no @main: the names of its public functions that have bodies.
+inline constexpr absl::string_view kPublicFunctions = "tenon.public_functions";
+
 // The Op::name of an op that a program calls `name`. Every kind of terminator is "return", a
 // function is "func" and a module "module".
 absl::string_view ShortName(absl::string_view name);
@@ -39,6 +42,7 @@ class ModuleBuilder {
   Module module_;
   std::vector<Type> value_types_;
   HashSet<std::string> symbols_;
+  std::vector<Attribute> public_functions_;
 };
 
 }  // namespace tenon::hlo

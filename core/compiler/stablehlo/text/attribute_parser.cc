@@ -20,6 +20,8 @@ namespace {
 
 bool StartsNumber(char c) { return absl::ascii_isdigit(c) || c == '-'; }
 
+bool IsDense(absl::string_view word) { return word == "dense" || word == "dense_resource"; }
+
 Dims IntegersOf(const std::vector<Attribute>& list) {
   Dims values;
   for (const Attribute& element : list) {
@@ -52,8 +54,8 @@ Attribute AttributeParser::Read() {
   if (in_.AcceptWord("true") || in_.AcceptWord("unit")) return Attribute::Bool(true);
   if (in_.AcceptWord("false")) return Attribute::Bool(false);
   if (in_.AcceptWord("array")) return ReadArray();
-  if (Type type; in_.PeekWord() == "dense") return ReadDense(type);
-  for (absl::string_view unused : {"affine_map", "dense_resource", "loc", "sparse"}) {
+  if (Type type; IsDense(in_.PeekWord())) return ReadDense(type);
+  for (absl::string_view unused : {"affine_map", "loc", "sparse"}) {
     if (in_.AcceptWord(unused)) return SkipUnknown();
   }
   return Attribute::OfType(types_.Read());
@@ -72,18 +74,21 @@ Attribute AttributeParser::ReadField() {
     return is_float ? Attribute::Float(ReadDouble(in_)) : Attribute::Int(in_.Integer());
   }
   const absl::string_view word = in_.PeekWord();
-  if (word.empty() || word == "true" || word == "false" || word == "array" || word == "dense") {
+  if (word.empty() || word == "true" || word == "false" || word == "array" || IsDense(word)) {
     return Read();
   }
   return Attribute::String(in_.Word());
 }
 
 Attribute AttributeParser::ReadDense(Type& type) {
-  if (in_.PeekWord() == "dense_resource" || in_.PeekWord() == "sparse") {
-    in_.Fail(Unimplemented("%s constants are not supported; write the elements with dense<...>",
-                           in_.PeekWord()));
+  if (in_.PeekWord() == "sparse") {
+    in_.Fail(
+        Unimplemented("sparse constants are not supported; write the elements with dense<...>"));
   }
-  in_.ExpectWord("dense");
+  const bool is_resource = in_.AcceptWord("dense_resource");
+  if (!is_resource && !in_.AcceptWord("dense")) {
+    in_.FailExpecting("a tensor, such as `dense<1> : tensor<i32>`");
+  }
   if (in_.Peek() != '<') in_.FailExpecting("`<`");
   // The elements cannot be read without the type, which follows them.
   const size_t elements = in_.Position();
@@ -93,7 +98,8 @@ Attribute AttributeParser::ReadDense(Type& type) {
   if (type.kind != Type::Kind::kTensor && type.kind != Type::Kind::kQuantized) return {};
   const size_t end = in_.Position();
   in_.Seek(elements);
-  Attribute tensor = ReadDenseElements(in_, type.shape);
+  Attribute tensor =
+      is_resource ? resources_.ReadElements(type.shape) : ReadDenseElements(in_, type.shape);
   in_.Seek(end);
   return tensor;
 }

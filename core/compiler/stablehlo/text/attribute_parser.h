@@ -3,6 +3,7 @@
 
 #include "core/base/hash_table.h"
 #include "core/compiler/stablehlo/attributes.h"
+#include "core/compiler/stablehlo/text/resources.h"
 #include "core/compiler/stablehlo/text/scanner.h"
 #include "core/compiler/stablehlo/text/type_parser.h"
 
@@ -10,14 +11,14 @@ namespace tenon::hlo::text {
 
 class AttributeParser {
  public:
-  AttributeParser(Scanner& in, TypeParser& types) : in_(in), types_(types) {}
+  AttributeParser(Scanner& in, TypeParser& types) : in_(in), types_(types), resources_(in) {}
 
   // An attribute that means nothing to Tenon is skipped, and read as empty.
   Attribute Read();
   // A value inside a struct or an op's pretty form. There a number has no type after it, and a
   // bare word is a string.
   Attribute ReadField();
-  // `dense<...> : T`. Gives T too.
+  // `dense<...> : T` or `dense_resource<NAME> : T`. Gives T too.
   Attribute ReadDense(Type& type);
   // Adds the entries of `{a = 1, b}`, if that is next.
   void AcceptDictionary(Attributes& attributes);
@@ -40,6 +41,7 @@ class AttributeParser {
 
   Scanner& in_;
   TypeParser& types_;
+  Resources resources_;
   HashMap<absl::string_view, Attribute> aliases_;
 };
 

@@ -64,12 +64,8 @@ void AppendList(Scanner& in, const Shape& shape, int axis, std::string& bytes) {
   }
 }
 
-absl::StatusOr<Literal> DecodeHex(absl::string_view digits, const Shape& shape) {
-  if (!absl::ConsumePrefix(&digits, "0x") || digits.size() % 2 != 0 ||
-      !std::ranges::all_of(digits, absl::ascii_isxdigit)) {
-    return Invalid("a constant in quotes must be 0x and pairs of hexadecimal digits");
-  }
-  std::string bytes = absl::HexStringToBytes(digits);
+absl::StatusOr<Literal> LiteralFromHex(absl::string_view digits, const Shape& shape) {
+  TENON_ASSIGN_OR_RETURN(std::string bytes, DecodeHex(digits));
   // Older writers pack booleans. A lone 01 could be either, and today it means all true.
   return bytes == "\1" ? MakeLiteral(shape, std::move(bytes))
                        : MakeLiteralFromPacked(shape, std::move(bytes));
@@ -81,6 +77,14 @@ Attribute ToAttribute(Scanner& in, absl::StatusOr<Literal> literal) {
 }
 
 }  // namespace
+
+absl::StatusOr<std::string> DecodeHex(absl::string_view digits) {
+  if (!absl::ConsumePrefix(&digits, "0x") || digits.size() % 2 != 0 ||
+      !std::ranges::all_of(digits, absl::ascii_isxdigit)) {
+    return Invalid("a constant in quotes must be 0x and pairs of hexadecimal digits");
+  }
+  return absl::HexStringToBytes(digits);
+}
 
 uint64_t ReadScalar(Scanner& in, ElementType type) {
   if (type == ElementType::kBool && in.AcceptWord("true")) return 1;
@@ -100,7 +104,7 @@ Attribute ReadDenseElements(Scanner& in, const Shape& shape) {
   in.Fail(CheckShape(shape));
   in.Expect("<");
   if (in.Peek() == '"') {
-    Attribute tensor = ToAttribute(in, DecodeHex(in.RawString(), shape));
+    Attribute tensor = ToAttribute(in, LiteralFromHex(in.RawString(), shape));
     in.Expect(">");
     return tensor;
   }

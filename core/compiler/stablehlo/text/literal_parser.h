@@ -2,11 +2,15 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "core/compiler/stablehlo/attributes.h"
 #include "core/compiler/stablehlo/text/scanner.h"
 
 namespace tenon::hlo::text {
+
+// The bytes of a string such as 0x00FF.
+absl::StatusOr<std::string> DecodeHex(absl::string_view digits);
 
 // A boolean, an integer or a float, in the encoding of `type`.
 uint64_t ReadScalar(Scanner& in, ElementType type);

@@ -1,17 +1,30 @@
 #include "core/compiler/stablehlo/text/op_parser.h"
 
+#include <optional>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "core/base/status.h"
 #include "core/compiler/stablehlo/text/sharding_parser.h"
 
 namespace tenon::hlo::text {
+namespace {
+
+constexpr absl::string_view kGenericModule = "\"builtin.module\"";
+
+std::string NameOfModule(const Attributes& attributes) {
+  const absl::string_view name = attributes.String("sym_name");
+  return name.empty() ? "one without a name" : Format("@%.99s", name);
+}
+
+}  // namespace
 
 absl::StatusOr<Module> OpParser::ReadModule() {
   Attributes attributes;
   while (AcceptDefinition()) continue;
   if (in_.AtEnd()) in_.FailExpecting("a module or a function");
-  const bool is_wrapped = AcceptModule(attributes);
+  const bool is_wrapped = AtModule();
+  if (is_wrapped) attributes = ReadWrapper();
   while (!in_.AtEnd()) {
     if (AcceptDefinition()) continue;
     if (is_wrapped) in_.FailExpecting("the end of the text");
@@ -33,34 +46,71 @@ bool OpParser::AcceptDefinition() {
   return true;
 }
 
-bool OpParser::AcceptModule(Attributes& attributes) {
-  const bool is_generic = in_.Accept("\"builtin.module\"");
-  if (is_generic) {
+bool OpParser::AtModule() {
+  const size_t start = in_.Position();
+  const bool found =
+      in_.Accept(kGenericModule) || in_.AcceptWord("module") || in_.AcceptWord("builtin.module");
+  in_.Seek(start);
+  return found;
+}
+
+// MLIR's tools wrap a file's modules in one more, which then holds nothing else.
+Attributes OpParser::ReadWrapper() {
+  std::optional<Attributes> inner;
+  Attributes attributes = ReadModuleOp([&] {
+    in_.Expect("{");
+    if (in_.Peek() == '^') {
+      in_.Name("^");
+      in_.Expect(":");
+    }
+    if (AtModule()) {
+      const ReadState::Nested nested(in_.state(), ReadState::Nested::kRegion);
+      inner = ReadWrapper();
+    }
+    while (!in_.AtEnd() && in_.Peek() != '}') ReadSymbol();
+    in_.Expect("}");
+  });
+  if (inner) attributes = *std::move(inner);
+  RefuseMoreModules(attributes);
+  return attributes;
+}
+
+// Returns the module's attributes, and leaves its braces to `read_body`.
+Attributes OpParser::ReadModuleOp(absl::FunctionRef<void()> read_body) {
+  Attributes attributes;
+  if (in_.Accept(kGenericModule)) {
     in_.Expect("(");
     in_.Expect(")");
     AcceptProperties(attributes);
     in_.Expect("(");
-  } else if (in_.AcceptWord("module") || in_.AcceptWord("builtin.module")) {
-    if (in_.Peek() == '@') attributes.Set("sym_name", Attribute::String(in_.Symbol()));
-    if (in_.AcceptWord("attributes")) attributes_.AcceptDictionary(attributes);
-  } else {
-    return false;
-  }
-  in_.Expect("{");
-  if (in_.Peek() == '^') {
-    in_.Name("^");
-    in_.Expect(":");
-  }
-  while (!in_.AtEnd() && in_.Peek() != '}') ReadSymbol();
-  in_.Expect("}");
-  if (is_generic) {
+    read_body();
     in_.Expect(")");
     attributes_.AcceptDictionary(attributes);
     in_.Expect(":");
     ReadFunctionType();
+  } else {
+    in_.Word();
+    if (in_.Peek() == '@') attributes.Set("sym_name", Attribute::String(in_.Symbol()));
+    if (in_.AcceptWord("attributes")) attributes_.AcceptDictionary(attributes);
+    read_body();
   }
   locations_.Skip();
-  return true;
+  return attributes;
+}
+
+void OpParser::RefuseMoreModules(const Attributes& first) {
+  constexpr int kMaxNames = 20;
+  std::string names = NameOfModule(first);
+  int count = 1;
+  while (!in_.AtEnd()) {
+    if (AcceptDefinition()) continue;
+    if (!AtModule()) break;
+    const Attributes next = ReadModuleOp([&] { in_.SkipBrackets(); });
+    if (++count <= kMaxNames) absl::StrAppend(&names, ", ", NameOfModule(next));
+  }
+  if (count == 1) return;
+  in_.state().Fail(Invalid("the text holds %d modules (%s%s); put each in a file of its own", count,
+                           names, count > kMaxNames ? " ..." : ""));
 }
 
 void OpParser::ReadSymbol() {
@@ -85,7 +135,10 @@ void OpParser::ReadSymbol() {
 }
 
 void OpParser::ReadFunction(Op& op) {
-  for (absl::string_view visibility : {"public", "private", "nested"}) in_.AcceptWord(visibility);
+  for (absl::string_view visibility : {"public", "private", "nested"}) {
+    if (in_.AcceptWord(visibility))
+      op.attributes.Set("sym_visibility", Attribute::String(visibility));
+  }
   op.attributes.Set("sym_name", Attribute::String(in_.Symbol()));
 
   std::vector<Argument> arguments;

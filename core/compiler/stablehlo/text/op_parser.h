@@ -43,7 +43,10 @@ class OpParser {
 
   // The module.
   bool AcceptDefinition();
-  bool AcceptModule(Attributes& attributes);
+  bool AtModule();
+  Attributes ReadWrapper();
+  Attributes ReadModuleOp(absl::FunctionRef<void()> read_body);
+  void RefuseMoreModules(const Attributes& first);
   void ReadSymbol();
   void ReadFunction(Op& op);
   Attribute ReadValueAttributes();
