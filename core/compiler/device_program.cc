@@ -1,6 +1,7 @@
 #include "core/compiler/device_program.h"
 
 #include "core/base/status.h"
+#include "core/compiler/hlo/envelope.h"
 #include "core/compiler/legalize/passes.h"
 #include "core/compiler/partition/partition.h"
 #include "core/compiler/signature.h"
@@ -50,13 +51,18 @@ absl::StatusOr<hlo::Module> ReadDeviceProgram(absl::string_view program,
   return module;
 }
 
-absl::StatusOr<std::string> ShowDeviceProgram(absl::string_view program,
-                                              const CompileOptions& options) {
+absl::StatusOr<ShownProgram> ShowDeviceProgram(absl::string_view program,
+                                               const CompileOptions& options) {
+  const std::optional<absl::string_view> proto = hlo::proto::FindModule(program);
+  if (proto && options.grid.partitions == 1) {
+    // XLA's clients do not take the format "hlo" back.
+    return ShownProgram{"hlo_with_config", hlo::proto::WithConfig(*proto, options.grid)};
+  }
   TENON_ASSIGN_OR_RETURN(hlo::Module module, hlo::Read(program));
-  if (module.meshes.empty()) return std::string(program);
+  if (!proto && module.meshes.empty()) return ShownProgram{"mlir", std::string(program)};
   TENON_RETURN_IF_ERROR(Legalize(module, options));
   TENON_RETURN_IF_ERROR(Partition(module, options).status());
-  return hlo::Write(module);
+  return ShownProgram{"mlir", hlo::Write(module)};
 }
 
 }  // namespace tenon

@@ -15,8 +15,14 @@ absl::StatusOr<hlo::Module> ReadDeviceProgram(absl::string_view program,
                                               const CompileOptions& options, Plan& plan,
                                               Dump& dump);
 
+// A program in one of PJRT's formats.
+struct ShownProgram {
+  absl::string_view format;
+  std::string code;
+};
+
 // The same as text that MLIR reads; or `program` itself, if it has nothing to do with meshes.
-absl::StatusOr<std::string> ShowDeviceProgram(absl::string_view program,
-                                              const CompileOptions& options);
+absl::StatusOr<ShownProgram> ShowDeviceProgram(absl::string_view program,
+                                               const CompileOptions& options);
 
 }  // namespace tenon

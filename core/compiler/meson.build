@@ -1,4 +1,5 @@
 subdir('stablehlo')
+subdir('hlo')
 subdir('graph')
 subdir('elements')
 subdir('legalize')

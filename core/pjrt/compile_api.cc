@@ -6,6 +6,7 @@
 #include "absl/strings/escaping.h"
 #include "core/base/large_stack.h"
 #include "core/compiler/compile.h"
+#include "core/compiler/hlo/envelope.h"
 #include "core/pjrt/bindings.h"
 #include "core/pjrt/guard.h"
 #include "core/pjrt/program.h"
@@ -23,17 +24,20 @@ absl::StatusOr<absl::string_view> ReadSource(const PJRT_Program* program) {
   if (program == nullptr) return Invalid("program is null");
   TENON_ASSIGN_OR_RETURN(const absl::string_view format,
                          ReadText("format", program->format, program->format_size));
-  if (format == "hlo" || format == "hlo_with_config") {
-    return Unimplemented(
-        "the program is in format \"%s\", and Tenon reads only StableHLO: send its text or "
-        "bytecode in format \"mlir\" (with PyTorch/XLA, set XLA_STABLEHLO_COMPILE=1)",
-        format);
-  }
-  if (format != "mlir") {
-    return Invalid("the program's format is \"%s\": send StableHLO in format \"mlir\"",
+  const bool is_hlo = format == "hlo" || format == "hlo_with_config";
+  if (format != "mlir" && !is_hlo) {
+    return Invalid("the program's format is \"%s\": send StableHLO as \"mlir\", or HLO as \"hlo\"",
                    absl::CEscape(format));
   }
-  return ReadText("code", program->code, program->code_size);
+  TENON_ASSIGN_OR_RETURN(const absl::string_view code,
+                         ReadText("code", program->code, program->code_size));
+  if (is_hlo && !hlo::proto::FindModule(code)) {
+    return Invalid(
+        "the program's format is \"%s\", but it is not a serialized HloModuleProto. The format of "
+        "StableHLO is \"mlir\"",
+        format);
+  }
+  return code;
 }
 
 absl::StatusOr<ProgramPtr> CompileSource(const PJRT_TopologyDescription& topology,

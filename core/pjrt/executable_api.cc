@@ -22,13 +22,14 @@ int64_t CodeBytes(const Plan& plan) {
 absl::Status GetOptimizedProgram(PJRT_Executable_OptimizedProgram_Args& args) {
   if (args.program == nullptr) return Invalid("PJRT_Executable_OptimizedProgram: program is null");
   PJRT_Program& program = *args.program;
-  std::string source;
+  ShownProgram shown;
   TENON_RETURN_IF_ERROR(RunOnLargeStack([&] {
     const CompileOptions options = WithPlacement({}, args.executable->placement);
-    TENON_ASSIGN_OR_RETURN(source, ShowDeviceProgram(args.executable->program->source, options));
+    TENON_ASSIGN_OR_RETURN(shown, ShowDeviceProgram(args.executable->program->source, options));
     return absl::OkStatus();
   }));
-  Lend(absl::string_view("mlir"), program.format, program.format_size);
+  const std::string& source = shown.code;
+  Lend(shown.format, program.format, program.format_size);
   if (program.code != nullptr) {
     if (program.code_size < source.size()) {
       return Invalid("code_size is %d; %d is needed", program.code_size, source.size());

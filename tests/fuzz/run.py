@@ -11,7 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 FOLDER = ROOT / "build/sanitize-address/tests/fuzz"
-TARGETS = ["bytecode", "text", "options", "executable", "manifest", "npy"]
+TARGETS = ["bytecode", "text", "hlo", "options", "executable", "manifest", "npy", "npz"]
 STACK_BYTES = 256 << 20  # As the compiler has in a plugin.
 
 
@@ -46,7 +46,7 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.targets) - set(TARGETS):
         parser.error(f"there is no target {unknown.pop()}")
-    if not (FOLDER / "inputs").exists():
+    if not all((FOLDER / "inputs" / target).exists() for target in TARGETS):
         write_seeds()
     resource.setrlimit(
         resource.RLIMIT_STACK, (STACK_BYTES, resource.getrlimit(resource.RLIMIT_STACK)[1])

@@ -10,7 +10,7 @@ from pathlib import Path
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax._src.lib import xla_client
+from jax._src.lib import _jax, xla_client
 from jax.interpreters import mlir
 from jax.sharding import AbstractMesh, AxisType, NamedSharding, PartitionSpec
 from jaxlib.mlir import ir
@@ -77,6 +77,17 @@ def as_bytecode(text, version):
             return None
 
 
+def as_hlo(program):
+    """None if XLA cannot write it. Its converter aborts on some programs that are not JAX's."""
+    if "jit_" not in program:
+        return None
+    try:
+        module = _jax.mlir.mlir_module_to_xla_computation(program, False, True)
+    except _jax.JaxRuntimeError:
+        return None
+    return module.as_serialized_hlo_module_proto()
+
+
 def compile_options():
     for replicas, partitions in [(1, 1), (2, 1), (2, 4)]:
         options = xla_client.CompileOptions()
@@ -121,6 +132,13 @@ def arrays():
             yield file.getvalue()
 
 
+def archives():
+    for save in (np.savez, np.savez_compressed):
+        file = io.BytesIO()
+        save(file, np.arange(3), np.ones((2, 2), "f4"))
+        yield file.getvalue()
+
+
 def make(build):
     """The seeds of each target."""
     programs = [text for text in texts(build) if len(text) <= MOST_BYTES]
@@ -132,8 +150,10 @@ def make(build):
     return {
         "bytecode": list(filter(None, bytecode)),
         "text": [text.encode() for text in programs],
+        "hlo": list(filter(None, map(as_hlo, programs))),
         "options": list(compile_options()),
         "executable": list(executables()),
         "manifest": list(manifests()),
         "npy": list(arrays()),
+        "npz": list(archives()),
     }

@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "core/compiler/compile.h"
+#include "core/compiler/hlo/envelope.h"
 #include "core/compiler/stablehlo/bytecode/reader.h"
 #include "core/pjrt/identity.h"
 #include "core/pjrt/placement.h"
@@ -14,6 +15,7 @@
 #include "loader/manifest.h"
 #include "loader/tools/elements.h"
 #include "loader/tools/npy.h"
+#include "loader/tools/npz.h"
 #include "plugins/cpu/host_target.h"
 #include "tests/fuzz/mutate_text.h"
 
@@ -29,21 +31,30 @@ void Require(bool holds, absl::string_view what) {
 }
 
 // All the way to machine code. A program with a mesh gets four devices.
-void CompileProgram(const std::string& bytes) {
+void CompileProgram(const std::string& bytes, bool has_mesh) {
   static const Target target = *DetectHostTarget("native");
   CompileOptions options;
-  if (absl::StrContains(bytes, "sdy")) options.grid.partitions = 4;
+  if (has_mesh) options.grid.partitions = 4;
   if (absl::StrContains(bytes, "replica") && bytes.size() % 2 == 0) options.grid.replicas = 2;
   const absl::Status status = Compile(bytes, target, options).status();
   Require(!absl::IsInternal(status), status.message());
 }
 
+void CompileStablehlo(const std::string& bytes) {
+  CompileProgram(bytes, absl::StrContains(bytes, "sdy"));
+}
+
 void Text(const std::string& bytes) {
-  if (!absl::StartsWith(bytes, hlo::bytecode::kMagic)) CompileProgram(bytes);
+  if (!absl::StartsWith(bytes, hlo::bytecode::kMagic)) CompileStablehlo(bytes);
 }
 
 void Bytecode(const std::string& bytes) {
-  if (absl::StartsWith(bytes, hlo::bytecode::kMagic)) CompileProgram(bytes);
+  if (absl::StartsWith(bytes, hlo::bytecode::kMagic)) CompileStablehlo(bytes);
+}
+
+// Half of the modules are compiled for four devices, which their shardings may then divide.
+void Hlo(const std::string& bytes) {
+  if (hlo::proto::FindModule(bytes)) CompileProgram(bytes, bytes.size() % 2 == 0);
 }
 
 void Options(const std::string& bytes) {
@@ -90,9 +101,19 @@ void Npy(const std::string& bytes) {
   Require(again.dims == array.dims && again.bytes == array.bytes, "an array changed in saving");
 }
 
+void Npz(const std::string& bytes) {
+  try {
+    for (const tools::NpzMember& member : tools::ParseNpz(bytes)) {
+      Npy({member.npy.begin(), member.npy.end()});
+    }
+  } catch (const host::Error&) {
+    return;
+  }
+}
+
 constexpr std::pair<absl::string_view, void (*)(const std::string&)> kTargets[] = {
-    {"bytecode", Bytecode},     {"text", Text},         {"options", Options},
-    {"executable", Executable}, {"manifest", Manifest}, {"npy", Npy},
+    {"bytecode", Bytecode}, {"text", Text}, {"options", Options}, {"executable", Executable},
+    {"manifest", Manifest}, {"npy", Npy},   {"npz", Npz},         {"hlo", Hlo},
 };
 
 void (*chosen)(const std::string&) = nullptr;

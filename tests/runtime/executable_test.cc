@@ -197,7 +197,7 @@ TEST_P(EveryDevice, RefusesWhatItCannotCompile) {
   const auto compile = [](const std::string& options, std::string_view format = "mlir") {
     return Attempt([&] { CompileWith(client(), AddProgram(4), options, format); });
   };
-  EXPECT_THAT(compile("", "hlo"), Fails(kUnimplemented, "StableHLO", "\"mlir\""));
+  EXPECT_THAT(compile("", "hlo"), Fails(kInvalid, "HloModuleProto", "\"mlir\""));
   EXPECT_THAT(compile("", "onnx"), Fails(kInvalid, "\"onnx\""));
   EXPECT_THAT(compile("\x1a\x7f"), Fails(kInvalid, "CompileOptionsProto"));
   EXPECT_THAT(compile(NestedField(kBuildOptions, "\x28\x63")), Fails(kInvalid, "partitions is 99"));

@@ -19,7 +19,8 @@ constexpr Mistake kBadPrograms[] = {
      "268435456"},
     {"an empty file", "", "line 1:1: expected a module or a function, found the end of the text"},
     {"HLO text", "HloModule m\nENTRY e { ROOT c = f32[] constant(1) }",
-     "line 1:1: this is XLA's HLO text, which Tenon does not read; send StableHLO"},
+     "line 1:1: this is XLA's HLO text, which Tenon does not read; send StableHLO, or HLO as a "
+     "serialized HloModuleProto"},
     {"Python source", "import jax\nprint(jax.devices())",
      "line 1:1: expected StableHLO text with `func.func` here, found `import jax`"},
     {"a Markdown fence", "```mlir\nfunc.func @main() { return }\n```",

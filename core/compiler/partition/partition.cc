@@ -37,8 +37,9 @@ absl::StatusOr<std::vector<Tiling>> Partition(hlo::Module& module, const Setting
   hlo::Function& main = *std::ranges::find(module.functions, "main", &hlo::Function::name);
   if (IsShardedTheOlderWay(main)) {
     return Unimplemented(
-        "the program is sharded with mhlo.sharding attributes, and Tenon reads only Shardy's. In "
-        "JAX, leave jax_use_shardy_partitioner on.");
+        "the program is sharded with mhlo.sharding attributes, or with HLO shardings that are "
+        "manual or whose devices are not a transposed mesh. Tenon reads those as Shardy writes "
+        "them. In JAX, leave jax_use_shardy_partitioner on.");
   }
 
   TENON_ASSIGN_OR_RETURN(const Shardings shardings, Propagate(module, main, settings));

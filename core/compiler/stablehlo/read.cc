@@ -3,6 +3,8 @@
 #include "absl/strings/match.h"
 #include "core/base/limits.h"
 #include "core/base/status.h"
+#include "core/compiler/hlo/envelope.h"
+#include "core/compiler/hlo/reader.h"
 #include "core/compiler/stablehlo/bytecode/reader.h"
 #include "core/compiler/stablehlo/text/reader.h"
 
@@ -15,6 +17,7 @@ absl::StatusOr<Module> Read(absl::string_view bytes) {
         "arguments",
         bytes.size(), kMaxProgramBytes);
   }
+  if (const auto module = proto::FindModule(bytes)) return proto::Read(*module);
   return absl::StartsWith(bytes, bytecode::kMagic) ? bytecode::Read(bytes) : text::Read(bytes);
 }
 

@@ -28,6 +28,8 @@ class ReadState {
   Attribute Share(const Attribute& attribute);
   void Set(Attributes& attributes, absl::string_view name, const Attribute& value);
   void SetAll(Attributes& attributes, const Attributes& values);
+  // For any other copy. A node is about as large as one type or attribute.
+  void Spend(int64_t nodes);
 
   // Counts one level of nesting for as long as it lives, and fails past the limit.
   class Nested {
@@ -44,7 +46,6 @@ class ReadState {
   };
 
  private:
-  void Spend(int64_t nodes);
   void SpendOn(const Type& type, int depth);
   void CheckValueDepth(int depth);
 

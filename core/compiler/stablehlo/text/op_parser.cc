@@ -126,7 +126,9 @@ void OpParser::ReadSymbol() {
     op.attributes.Set("mesh", ReadMesh(in_));
     attributes_.AcceptDictionary(op.attributes);
   } else if (in_.PeekWord() == "HloModule") {
-    in_.Fail(Invalid("this is XLA's HLO text, which Tenon does not read; send StableHLO"));
+    in_.Fail(
+        Invalid("this is XLA's HLO text, which Tenon does not read; send StableHLO, or HLO as a "
+                "serialized HloModuleProto"));
   } else {
     in_.FailExpecting("StableHLO text with `func.func` here");
   }

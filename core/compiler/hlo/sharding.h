@@ -1,0 +1,18 @@
+// HLO's OpSharding, as the attributes that the partitioner reads.
+#pragma once
+
+#include <vector>
+
+#include "absl/types/span.h"
+#include "core/compiler/hlo/message.h"
+#include "core/compiler/stablehlo/attributes.h"
+
+namespace tenon::hlo::proto {
+
+inline constexpr absl::string_view kShardyAttribute = "sdy.sharding";
+
+// For each of a value's leaves: a Shardy sharding as kShardyAttribute; or nothing, if it says
+// nothing of how the leaf is divided; or else "mhlo.sharding", which the partitioner refuses.
+std::vector<Attributes> ReadShardings(const Message& sharding, absl::Span<const Type> leaves);
+
+}  // namespace tenon::hlo::proto
