@@ -16,6 +16,10 @@ namespace {
 absl::Status Legalize(hlo::Module& module, const CompileOptions& options) {
   const Grid& grid = options.grid;
   TENON_RETURN_IF_ERROR(hlo::SelectEntry(module, options.function));
+  // XLA's front ends state their partitions, and count on its scatter rather than StableHLO's.
+  if (module.attributes.Has("mhlo.num_partitions")) {
+    module.attributes.Set("tenon.scatters_whole_windows", hlo::Attribute::Int(1));
+  }
   module.attributes.Set("mhlo.num_replicas", hlo::Attribute::Int(grid.replicas));
   module.attributes.Set("mhlo.num_partitions", hlo::Attribute::Int(grid.partitions));
   TENON_RETURN_IF_ERROR(hlo::EraseQuantization(module));

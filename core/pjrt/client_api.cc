@@ -74,7 +74,8 @@ PJRT_TopologyDescription DescribeCompiler(const Target& target, const Options& o
                                           .verify = options.verify,
                                           .cache = cache};
   return {
-      .platform_name = this_plugin.platform_name,
+      .platform_name =
+          options.reported_name.empty() ? this_plugin.platform_name : options.reported_name,
       // Hosts key their caches of executables on this.
       .platform_version = Format("Tenon %s (build %s) for %s (settings %016x)", TENON_VERSION,
                                  build, target.cpu, Checksum(settings)),
@@ -84,8 +85,8 @@ PJRT_TopologyDescription DescribeCompiler(const Target& target, const Options& o
   };
 }
 
-PJRT_DeviceDescription DescribeDevice(int id, int process, const DeviceInfo& info) {
-  const char* platform = this_plugin.platform_name;
+PJRT_DeviceDescription DescribeDevice(const std::string& platform, int id, int process,
+                                      const DeviceInfo& info) {
   PJRT_DeviceDescription description = {
       .id = id,
       .process_index = process,
@@ -105,18 +106,27 @@ PJRT_DeviceDescription DescribeDevice(int id, int process, const DeviceInfo& inf
 }
 
 PJRT_Device& AddDevice(PJRT_Client& client, int process, const DeviceInfo& info) {
-  std::unique_ptr<PJRT_Device> owned(
-      new PJRT_Device{&client, DescribeDevice(client.devices.size(), process, info)});
+  std::unique_ptr<PJRT_Device> owned(new PJRT_Device{
+      &client,
+      DescribeDevice(client.topology.platform_name, client.devices.size(), process, info)});
   PJRT_Device& device = *client.owned_devices.emplace_back(std::move(owned));
   client.topology.descriptions.push_back(&device.description);
   client.devices.push_back(&device);
   return device;
 }
 
+std::optional<int64_t> MemoryLimit(const DeviceInfo& info, const Options& options) {
+  if (options.memory_limit || !options.memory_fraction || !info.memory_bytes) {
+    return options.memory_limit;
+  }
+  const double fraction = std::min(*options.memory_fraction, 1.0);
+  return static_cast<int64_t>(fraction * static_cast<double>(*info.memory_bytes));
+}
+
 void AddLocalDevice(PJRT_Client& client, std::unique_ptr<Device> hardware, const Options& options) {
   PJRT_Device& device = AddDevice(client, options.node_id, hardware->info());
-  device.local = std::make_shared<LocalDevice>(device.description.name, std::move(hardware),
-                                               options.memory_limit);
+  const std::optional<int64_t> limit = MemoryLimit(hardware->info(), options);
+  device.local = std::make_shared<LocalDevice>(device.description.name, std::move(hardware), limit);
   device.local_index = client.local_devices.size();
   client.local_devices.push_back(&device);
   for (int kind = 0; kind < kMemoryKinds; ++kind) {
@@ -149,6 +159,7 @@ absl::Status Create(PJRT_Client_Create_Args& args) {
   auto client = std::make_unique<PJRT_Client>();
   client->topology = DescribeCompiler(hardware.target, options);
   client->process_index = options.node_id;
+  client->awaits_callbacks = options.await_callbacks;
   client->collective_timeout = options.collective_timeout;
   TENON_ASSIGN_OR_RETURN(const auto kinds, JoinJob(args, options, hardware, *client));
   for (int process = 0; process < options.num_nodes; ++process) {
@@ -175,7 +186,7 @@ absl::Status CreateTopology(PJRT_TopologyDescription_Create_Args& args) {
   TENON_ASSIGN_OR_RETURN(const Target target, this_plugin.target_for(architecture));
   auto topology = std::make_unique<PJRT_TopologyDescription>(DescribeCompiler(target, options));
   topology->absent_device = std::make_shared<PJRT_DeviceDescription>(
-      DescribeDevice(0, 0, {.kind = std::string(architecture)}));
+      DescribeDevice(topology->platform_name, 0, 0, {.kind = std::string(architecture)}));
   topology->descriptions = {topology->absent_device.get()};
   args.topology = topology.release();
   return absl::OkStatus();
@@ -184,7 +195,10 @@ absl::Status CreateTopology(PJRT_TopologyDescription_Create_Args& args) {
 void Destroy(PJRT_Client_Destroy_Args& args) {
   const std::unique_ptr<PJRT_Client> client(args.client);
   if (client == nullptr) return;
-  for (PJRT_Device* device : client->local_devices) device->local->queue().Drain();
+  for (PJRT_Device* device : client->local_devices) {
+    device->local->callback_queue().Drain();
+    device->local->queue().Drain();
+  }
 }
 
 absl::Status LookUpDevice(PJRT_Client_LookupDevice_Args& args) {

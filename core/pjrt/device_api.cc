@@ -60,8 +60,7 @@ absl::Status ClearMemoryStats(PJRT_Device_ClearMemoryStats_Args& args) {
 absl::Status GetMemoryStats(PJRT_Device_MemoryStats_Args& args) {
   TENON_RETURN_IF_ERROR(args.device->CheckIsLocal());
   const MemoryStats stats = args.device->local->allocator().stats();
-  std::optional<int64_t> limit = args.device->local->device().info().memory_bytes;
-  if (stats.limit) limit = std::min(*stats.limit, limit.value_or(INT64_MAX));
+  const std::optional<int64_t> limit = args.device->local->capacity();
   const auto report = [](std::optional<int64_t> value, int64_t& field, bool& is_set) {
     field = value.value_or(0);
     is_set = value.has_value();

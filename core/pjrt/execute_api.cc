@@ -69,18 +69,33 @@ absl::Status AddContexts(const ExecuteArgs& args, size_t first, absl::Span<Argum
   return absl::OkStatus();
 }
 
+bool MustFinishFirst(const PJRT_LoadedExecutable& executable) {
+  return !executable.loaded.empty() && executable.loaded[0]->has_callbacks() &&
+         executable.devices[0]->client->awaits_callbacks;
+}
+
+// A callback may wait for any other work of its host, so its program stays out of that work's way.
+Route ChooseRoute(const ExecuteArgs& args) {
+  const PJRT_LoadedExecutable& executable = *args.executable;
+  if (args.num_devices == 0 || !executable.loaded[0]->has_callbacks()) return Route::kQueue;
+  if (executable.loaded[0]->has_exchanges()) {
+    // Processes match their collectives by order, which only a single queue keeps.
+    return executable.meetings != nullptr ? Route::kCallbackQueue : Route::kQueue;
+  }
+  return MustFinishFirst(executable) && args.num_devices == 1 ? Route::kCaller
+                                                              : Route::kCallbackQueue;
+}
+
 // Devices that got two programs with collectives in different orders would wait for each other.
-std::unique_lock<std::mutex> TakeTurn(const ExecuteArgs& args, size_t first) {
+std::unique_lock<std::mutex> TakeTurn(const ExecuteArgs& args, size_t first, Route route) {
   const PJRT_LoadedExecutable& executable = *args.executable;
   if (args.num_devices == 0 || !executable.loaded[first]->has_exchanges()) return {};
-  for (size_t i = 0; i < args.num_devices; ++i) {
-    executable.devices[first + i]->local->queue().WaitForRoom();
-  }
+  for (size_t i = 0; i < args.num_devices; ++i) executable.loaded[first + i]->WaitForRoom(route);
   return std::unique_lock(executable.devices[first]->client->launching.get());
 }
 
 absl::StatusOr<Arguments> CheckLists(const ExecuteArgs& args, size_t list,
-                                     const Executable& executable) {
+                                     const Executable& executable, Route route) {
   if (!args.executable->executable.program->plan.results.empty() &&
       (args.output_lists == nullptr || args.output_lists[list] == nullptr)) {
     return Invalid("output_lists has no room for the results");
@@ -97,13 +112,14 @@ absl::StatusOr<Arguments> CheckLists(const ExecuteArgs& args, size_t list,
   TENON_ASSIGN_OR_RETURN(const auto not_donated, ReadList("non_donatable_input_indices",
                                                           options.non_donatable_input_indices,
                                                           options.num_non_donatable_input_indices));
-  return executable.Check(buffers, not_donated);
+  return executable.Check(buffers, not_donated, route);
 }
 
 // What one device's execution hands to the host. It is made before anything is donated.
 struct Outputs {
   absl::InlinedVector<std::unique_ptr<PJRT_Buffer>, 4> buffers;
-  std::unique_ptr<PJRT_Event> done;
+  std::unique_ptr<PJRT_Event> done;  // If the host asked for it.
+  Event finished;
 };
 
 Outputs EmptyOutputs(const ExecuteArgs& args, PJRT_Device* device) {
@@ -120,7 +136,8 @@ void Fill(Outputs& outputs, Execution execution) {
   for (size_t i = 0; i < outputs.buffers.size(); ++i) {
     outputs.buffers[i]->buffer.Fill({std::move(execution.results[i]), execution.done});
   }
-  if (outputs.done) outputs.done->event = std::move(execution.done);
+  if (outputs.done) outputs.done->event = execution.done;
+  outputs.finished = std::move(execution.done);
 }
 
 void HandOver(Outputs& outputs, const ExecuteArgs& args, size_t list) {
@@ -134,23 +151,29 @@ absl::Status Execute(ExecuteArgs& args) {
   const PJRT_LoadedExecutable& executable = *args.executable;
   if (executable.is_deleted) return Invalid("the executable has been deleted");
   TENON_ASSIGN_OR_RETURN(const size_t first, FirstDevice(args));
+  const Route route = ChooseRoute(args);
 
   absl::InlinedVector<Arguments, 1> checked;
   absl::InlinedVector<Outputs, 1> outputs;
   for (size_t i = 0; i < args.num_devices; ++i) {
-    absl::StatusOr<Arguments> arguments = CheckLists(args, i, *executable.loaded[first + i]);
+    absl::StatusOr<Arguments> arguments = CheckLists(args, i, *executable.loaded[first + i], route);
     if (!arguments.ok() && args.num_devices == 1) return arguments.status();
     if (!arguments.ok())
       return WithContext(arguments.status(), executable.devices[i]->description.name);
     checked.push_back(*std::move(arguments));
     outputs.push_back(EmptyOutputs(args, executable.devices[first + i]));
   }
-  const std::unique_lock<std::mutex> turn = TakeTurn(args, first);
+  std::unique_lock<std::mutex> turn = TakeTurn(args, first, route);
   if (!executable.executable.program->plan.external_calls.empty()) {
     TENON_RETURN_IF_ERROR(AddContexts(args, first, absl::MakeSpan(checked)));
   }
   for (size_t i = 0; i < args.num_devices; ++i) {
     Fill(outputs[i], executable.loaded[first + i]->Start(std::move(checked[i])));
+  }
+  turn = {};
+  if (MustFinishFirst(executable)) {
+    // A failure reaches the host through the results, as that of any execution does.
+    for (const Outputs& started : outputs) started.finished.Await().IgnoreError();
   }
   for (size_t i = 0; i < args.num_devices; ++i) HandOver(outputs[i], args, i);
   return absl::OkStatus();

@@ -86,6 +86,7 @@ struct PJRT_Client {
   std::vector<PJRT_Device*> local_devices;
   std::vector<PJRT_Memory*> memories;  // One local device's after another.
   std::shared_ptr<tenon::HandlerThreads> handler_threads;
+  bool awaits_callbacks = false;  // Whether a program with callbacks ends before Execute returns.
 
   int process_index = 0;
   std::shared_ptr<tenon::Network> network;  // Null for a job of one process.

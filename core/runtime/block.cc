@@ -8,15 +8,22 @@
 namespace tenon {
 
 MemoryBlock::MemoryBlock(std::shared_ptr<LocalDevice> device, int64_t bytes, Lifetime lifetime)
-    : device_(std::move(device)), bytes_(bytes), lifetime_(lifetime) {}
+    : device_(std::move(device)), bytes_(bytes), lifetime_(lifetime) {
+  device_->Promise(bytes_);
+}
 
 MemoryBlock::MemoryBlock(std::shared_ptr<LocalDevice> device, void* address, Event returned)
-    : device_(std::move(device)), address_(address), pins_(1), returned_(std::move(returned)) {}
+    : device_(std::move(device)),
+      address_(address),
+      pins_(1),
+      is_borrowed_(true),
+      returned_(std::move(returned)) {}
 
 MemoryBlock::~MemoryBlock() {
   returned_.Set(absl::OkStatus());
-  if (allocation_.address == nullptr) return;
-  if (generation_ == ForkGeneration()) {
+  if (allocation_.address == nullptr) {
+    device_->Promise(-bytes_);
+  } else if (generation_ == ForkGeneration()) {
     device_->allocator().Free(allocation_);
   } else {
     device_->device().Free(allocation_.address, allocation_.capacity);
@@ -33,6 +40,7 @@ absl::StatusOr<void*> MemoryBlock::Address() {
     device_->allocator().Free(*allocation);
     return address;
   }
+  device_->Promise(-bytes_);
   allocation_ = *allocation;
   generation_ = ForkGeneration();
   return allocation_.address;

@@ -21,7 +21,12 @@ class MemoryBlock {
   ~MemoryBlock();
 
   LocalDevice& device() const { return *device_; }
-  absl::StatusOr<void*> Address();  // Thread-safe.
+  bool is_borrowed() const { return is_borrowed_; }
+
+  // These are thread-safe.
+  absl::StatusOr<void*> Address();
+  // True for the first job to be queued with this block, which is charged with keeping it alive.
+  bool IsNewToQueues() { return !was_queued_.exchange(true); }
 
  private:
   friend class Hold;
@@ -30,7 +35,9 @@ class MemoryBlock {
   std::atomic<void*> address_ = nullptr;
   // Readers that the device's queue does not order. A lender counts as one, for good.
   std::atomic<int> pins_ = 0;
+  std::atomic<bool> was_queued_ = false;
 
+  bool is_borrowed_ = false;
   int64_t bytes_ = 0;
   Lifetime lifetime_ = Lifetime::kLasting;
   Allocation allocation_;
@@ -45,7 +52,7 @@ class Hold {
   Hold(Hold&&) = default;
   ~Hold();
 
-  // A claim for a job of the block's own queue, where a later donation waits its turn anyway.
+  // A claim for a job of the block's own device, where a later donation waits its turn anyway.
   // This hold must last until the job has been pushed.
   Hold ForQueuedJob() const;
 

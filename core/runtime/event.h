@@ -21,6 +21,8 @@ class Event {
   // Runs the callbacks on this thread. Returns false, and does nothing, if there is an outcome.
   bool Set(absl::Status status) const;
 
+  bool operator==(const Event&) const = default;
+
   bool IsReady() const;
   absl::Status Await() const;
   // Calls back at once if the event is ready.

@@ -8,6 +8,7 @@
 #include "core/runtime/collectives/communicator.h"
 #include "core/runtime/exception.h"
 #include "core/runtime/external/context.h"
+#include "core/runtime/external/host_function.h"
 #include "core/runtime/trace.h"
 #include "core/runtime/walker.h"
 
@@ -18,6 +19,8 @@ namespace {
 constexpr int64_t kMaxSmallWork = int64_t{1} << 22;
 // Bounds the depth of calls, and so what a small plan needs of the host's stack.
 constexpr size_t kMaxSmallFunctions = 64;
+// Up to here, a program takes about as long as copying its arguments from the host would have.
+constexpr int64_t kMaxWorkPerBorrowedByte = 16;
 
 using Addresses = absl::InlinedVector<void*, 16>;
 
@@ -30,6 +33,18 @@ absl::Status CheckDonatedOnce(int index, absl::Span<Buffer* const> buffers) {
         index, other);
   }
   return absl::OkStatus();
+}
+
+bool IsReady(const Hold& hold) { return hold.ready().IsReady(); }
+
+std::vector<Event> PendingEvents(const Holds& holds) {
+  std::vector<Event> events;
+  for (const Hold& hold : holds) {
+    if (!IsReady(hold) && std::ranges::count(events, hold.ready()) == 0) {
+      events.push_back(hold.ready());
+    }
+  }
+  return events;
 }
 
 }  // namespace
@@ -61,8 +76,7 @@ Executable::Executable(std::shared_ptr<const Plan> plan, std::shared_ptr<LocalDe
       has_exchanges_(
           std::ranges::any_of(plan_->external_calls,
                               [](const ExternalCall& call) { return call.exchange.has_value(); })),
-      is_small_(plan_->work <= kMaxSmallWork && plan_->functions.size() <= kMaxSmallFunctions &&
-                !has_exchanges_) {
+      has_callbacks_(std::ranges::any_of(plan_->external_calls, IsHostTransfer)) {
   for (const PlanResult& result : plan_->results) result_bytes_.push_back(ByteSize(result.shape));
 }
 
@@ -86,17 +100,19 @@ absl::StatusOr<Hold> Executable::CheckArgument(int index, const Buffer* buffer) 
 }
 
 absl::StatusOr<Arguments> Executable::Check(absl::Span<Buffer* const> buffers,
-                                            absl::Span<const int64_t> not_donated) const {
+                                            absl::Span<const int64_t> not_donated,
+                                            Route route) const {
   const int count = plan_->parameters.size();
   if (buffers.size() != count) {
     return Invalid("%s takes %d argument%s, but got %d", plan_->name, count, count == 1 ? "" : "s",
                    buffers.size());
   }
-  if (has_exchanges_ && device_->queue().IsCalledFromJob()) {
+  if (has_exchanges_ && IsNested(route)) {
     return Invalid("%s has collectives, so it cannot run inside a callback from device %s",
                    plan_->name, device_->name());
   }
   Arguments arguments;
+  arguments.route = route;
   arguments.holds.reserve(count);
   for (int i = 0; i < count; ++i) {
     TENON_ASSIGN_OR_RETURN(Hold hold, CheckArgument(i, buffers[i]));
@@ -132,12 +148,37 @@ Execution Executable::Start(Arguments arguments) const {
   }
 }
 
+WorkQueue& Executable::QueueOf(Route route) const {
+  return route == Route::kCallbackQueue ? device_->callback_queue() : device_->queue();
+}
+
+void Executable::WaitForRoom(Route route) const {
+  QueueOf(route).WaitForRoom(device_->most_queued_bytes());
+}
+
+bool Executable::IsNested(Route route) const {
+  return device_->queue().IsCalledFromJob() || QueueOf(route).IsCalledFromJob();
+}
+
+// A host's copy of an array, such as jnp.array(x), is a program on borrowed memory. It counts as
+// short at any size, so that the host may change the original as soon as it is started.
+bool Executable::IsShort(const Holds& holds) const {
+  if (has_exchanges_ || has_callbacks_ || plan_->functions.size() > kMaxSmallFunctions)
+    return false;
+  if (plan_->work <= kMaxSmallWork) return true;
+  int64_t borrowed_bytes = 0;
+  for (int i = 0; i < holds.size(); ++i) {
+    if (holds[i].block()->is_borrowed()) borrowed_bytes += ByteSize(plan_->parameters[i].shape);
+  }
+  return plan_->work / kMaxWorkPerBorrowedByte <= borrowed_bytes;
+}
+
 // Throws only before it has run or queued anything.
 Execution Executable::Submit(Arguments& arguments) const {
   const Holds& holds = arguments.holds;
   WorkQueue& queue = device_->queue();
   // Such a run overtakes the queued jobs, which may have yet to read what it was donated.
-  const bool is_nested = queue.IsCalledFromJob();
+  const bool is_nested = IsNested(arguments.route);
   Execution execution;
   execution.results.reserve(result_bytes_.size());
   bool overwrites = false;
@@ -152,30 +193,57 @@ Execution Executable::Submit(Arguments& arguments) const {
     overwrites |= in_place;
   }
 
-  const auto is_ready = [](const Hold& hold) { return hold.ready().IsReady(); };
-  if (is_nested ||
-      (is_small_ && std::ranges::all_of(holds, is_ready) && (!overwrites || queue.IsIdle()))) {
-    execution.done = Event::Finished(
-        CatchExceptions([&] { return Run(holds, execution.results, arguments.context.get()); }));
-    return execution;
+  if (is_nested || arguments.route == Route::kCaller) {
+    if (overwrites) queue.WhenIdle().Await().IgnoreError();
+    execution.done = RunHere(arguments, execution.results);
+  } else if (IsShort(holds) && std::ranges::all_of(holds, IsReady) &&
+             (!overwrites || queue.IsIdle())) {
+    execution.done = RunHere(arguments, execution.results);
+  } else {
+    execution.done = Enqueue(arguments, execution.results, overwrites);
   }
-
-  Holds queued;
-  queued.reserve(holds.size());
-  for (const Hold& hold : holds) queued.push_back(hold.ForQueuedJob());
-  if (!has_exchanges_) queue.WaitForRoom();
-  execution.done =
-      queue.Push([self = shared_from_this(), queued = std::move(queued),
-                  results = execution.results, context = std::move(arguments.context)] {
-        absl::Status status =
-            CatchExceptions([&] { return self->Run(queued, results, context.get()); });
-        if (self->has_exchanges_) context->communicator->Leave(status);
-        return status;
-      });
   return execution;
 }
 
-absl::Status Executable::Run(const Holds& arguments, const Blocks& results,
+Event Executable::RunHere(const Arguments& arguments, const Blocks& results) const {
+  return Event::Finished(CatchExceptions([&] {
+    MemoryBlock temporary(device_, temporary_bytes_, Lifetime::kTemporary);
+    device_->WaitForMemory();
+    return Run(arguments.holds, results, temporary, arguments.context.get());
+  }));
+}
+
+Event Executable::Enqueue(Arguments& arguments, const Blocks& results, bool overwrites) const {
+  const bool is_beside = arguments.route == Route::kCallbackQueue;
+  Job job{.prerequisites = PendingEvents(arguments.holds),
+          .may_overtake = !overwrites && !has_exchanges_ && !has_callbacks_};
+  if (is_beside && overwrites) job.prerequisites.push_back(device_->queue().WhenIdle());
+
+  Holds queued;
+  queued.reserve(arguments.holds.size());
+  for (int i = 0; i < arguments.holds.size(); ++i) {
+    const Hold& hold = arguments.holds[i];
+    // A later donation waits for the device's queue, but not for what runs beside it.
+    const bool pins = is_beside && std::ranges::count(results, hold.block()) == 0;
+    queued.push_back(pins ? Hold(hold.block(), hold.ready()) : hold.ForQueuedJob());
+    if (hold.block()->IsNewToQueues() && IsReady(hold)) {
+      job.held_bytes += ByteSize(plan_->parameters[i].shape);
+    }
+  }
+  job.run = [self = shared_from_this(), queued = std::move(queued), results,
+             temporary =
+                 std::make_unique<MemoryBlock>(device_, temporary_bytes_, Lifetime::kTemporary),
+             context = std::move(arguments.context)] {
+    absl::Status status =
+        CatchExceptions([&] { return self->Run(queued, results, *temporary, context.get()); });
+    if (self->has_exchanges_) context->communicator->Leave(status);
+    return status;
+  };
+  if (!has_exchanges_) WaitForRoom(arguments.route);
+  return QueueOf(arguments.route).Push(std::move(job));
+}
+
+absl::Status Executable::Run(const Holds& arguments, const Blocks& results, MemoryBlock& temporary,
                              const CallContext* context) const {
   Addresses from(arguments.size());
   for (int i = 0; i < arguments.size(); ++i) {
@@ -185,11 +253,9 @@ absl::Status Executable::Run(const Holds& arguments, const Blocks& results,
   for (int i = 0; i < results.size(); ++i) {
     TENON_ASSIGN_OR_RETURN(to[i], results[i]->Address());
   }
-  std::optional<MemoryBlock> temporary;
   char* arena = nullptr;
   if (temporary_bytes_ > 0) {
-    temporary.emplace(device_, temporary_bytes_, Lifetime::kTemporary);
-    TENON_ASSIGN_OR_RETURN(void* address, temporary->Address());
+    TENON_ASSIGN_OR_RETURN(void* address, temporary.Address());
     arena = static_cast<char*>(address);
   }
 

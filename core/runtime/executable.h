@@ -17,11 +17,19 @@ namespace tenon {
 using Holds = absl::InlinedVector<Hold, 8>;
 using Blocks = absl::InlinedVector<std::shared_ptr<MemoryBlock>, 4>;
 
+// Where an execution runs.
+enum class Route {
+  kQueue,          // In the device's queue, unless it is too short to be worth handing over.
+  kCallbackQueue,  // Beside that queue, so that it can wait for its host.
+  kCaller,         // On the thread that starts it.
+};
+
 // Arguments that have been checked, and not yet consumed.
 struct Arguments {
   Holds holds;
   absl::InlinedVector<Buffer*, 8> donated;  // Per parameter, or null. Empty if the plan has none.
   std::shared_ptr<const CallContext> context;  // Needed if the plan has external calls.
+  Route route = Route::kQueue;
 };
 
 struct Execution {
@@ -38,11 +46,15 @@ class Executable : public std::enable_shared_from_this<Executable> {
 
   // The parameters listed in `not_donated` keep their arguments whatever the plan says.
   absl::StatusOr<Arguments> Check(absl::Span<Buffer* const> buffers,
-                                  absl::Span<const int64_t> not_donated) const;
+                                  absl::Span<const int64_t> not_donated, Route route) const;
+
+  // Whether it sends to its host or receives from it.
+  bool has_callbacks() const { return has_callbacks_; }
 
   // Whether its executions wait for those on other devices. Then all devices must be given them in
   // the same order, and the caller, not Start, waits for room in the queue.
   bool has_exchanges() const { return has_exchanges_; }
+  void WaitForRoom(Route route) const;
 
   // Deletes the donated buffers. A failure, of an argument too, is the outcome of `done`. If the
   // host has no memory to start with, this throws and the buffers are as they were.
@@ -53,8 +65,14 @@ class Executable : public std::enable_shared_from_this<Executable> {
              std::unique_ptr<Code> code);
 
   absl::StatusOr<Hold> CheckArgument(int index, const Buffer* buffer) const;
+  WorkQueue& QueueOf(Route route) const;
+  bool IsNested(Route route) const;
+  bool IsShort(const Holds& holds) const;
   Execution Submit(Arguments& arguments) const;
-  absl::Status Run(const Holds& arguments, const Blocks& results, const CallContext* context) const;
+  Event RunHere(const Arguments& arguments, const Blocks& results) const;
+  Event Enqueue(Arguments& arguments, const Blocks& results, bool overwrites) const;
+  absl::Status Run(const Holds& arguments, const Blocks& results, MemoryBlock& temporary,
+                   const CallContext* context) const;
 
   std::shared_ptr<const Plan> plan_;
   std::shared_ptr<LocalDevice> device_;
@@ -66,7 +84,7 @@ class Executable : public std::enable_shared_from_this<Executable> {
   int64_t temporary_bytes_;  // Both together.
   bool has_donation_;
   bool has_exchanges_;
-  bool is_small_;
+  bool has_callbacks_;
 };
 
 }  // namespace tenon

@@ -1,11 +1,11 @@
 // A device, with what the runtime keeps for it.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
-#include <utility>
 
 #include "core/runtime/allocator.h"
 #include "core/runtime/device.h"
@@ -17,22 +17,34 @@ namespace tenon {
 // Shared by its client, memory and executables, which a host may destroy in any order.
 class LocalDevice {
  public:
-  LocalDevice(std::string name, std::unique_ptr<Device> device, std::optional<int64_t> memory_limit)
-      : name_(std::move(name)),
-        device_(std::move(device)),
-        allocator_([=, this] { return std::make_unique<Allocator>(*device_, memory_limit); }),
-        queue_([] { return std::make_unique<WorkQueue>(); }) {}
+  LocalDevice(std::string name, std::unique_ptr<Device> device,
+              std::optional<int64_t> memory_limit);
 
   const std::string& name() const { return name_; }  // Such as "tenon_cpu:0".
   Device& device() { return *device_; }
   Allocator& allocator() { return allocator_.get(); }
   WorkQueue& queue() { return queue_.get(); }
+  // For programs that wait for their host, which may in turn be waiting for `queue`.
+  WorkQueue& callback_queue() { return callback_queue_.get(); }
+
+  // The memory limit or the device's memory, whichever is less.
+  std::optional<int64_t> capacity() const { return capacity_; }
+  // How much memory the jobs of a queue may keep alive before the host has to wait.
+  int64_t most_queued_bytes() const;
+
+  // Counts memory that will be allocated later, or, if `bytes` is negative, no longer.
+  void Promise(int64_t bytes);
+  // Waits until all that is promised fits, or the queue has no job left that could free any.
+  void WaitForMemory();
 
  private:
   std::string name_;
   std::unique_ptr<Device> device_;
+  std::optional<int64_t> capacity_;
+  std::atomic<int64_t> promised_bytes_ = 0;
   PerProcess<Allocator> allocator_;
   PerProcess<WorkQueue> queue_;
+  PerProcess<WorkQueue> callback_queue_;
 };
 
 }  // namespace tenon

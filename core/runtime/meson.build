@@ -15,6 +15,7 @@ core_sources += files(
   'external/host_transfer.cc',
   'fork.cc',
   'host_array.cc',
+  'local_device.cc',
   'options.cc',
   'trace.cc',
   'transfer.cc',

@@ -49,6 +49,11 @@ absl::Status ParseBytes(absl::string_view text, int64_t& bytes) {
   return absl::OkStatus();
 }
 
+absl::Status ParseFraction(absl::string_view text, double& fraction) {
+  if (absl::SimpleAtod(text, &fraction) && fraction > 0) return absl::OkStatus();
+  return Invalid("expected a positive fraction, such as 0.5");
+}
+
 absl::Status ParseSwitch(absl::string_view text, bool& value) {
   return absl::SimpleAtob(text, &value) ? absl::OkStatus() : Invalid("expected 0 or 1");
 }
@@ -63,10 +68,22 @@ absl::Status ParseText(absl::string_view text, std::string& value) {
   return absl::OkStatus();
 }
 
+// No shell has expanded a tilde that comes from a manifest or from a host's code.
+absl::Status ParsePath(absl::string_view text, std::string& path) {
+  if (!absl::ConsumePrefix(&text, "~")) return ParseText(text, path);
+  const std::string home = os::Variable("HOME");
+  if (!home.starts_with('/') || !(text.empty() || text.front() == '/')) {
+    return Invalid("only a lone ~ is expanded, and only if HOME is set: give the path in full");
+  }
+  path = home + std::string(text);
+  return absl::OkStatus();
+}
+
 // The host may change its working directory later.
 absl::Status ParseCacheDir(absl::string_view text, std::string& folder) {
+  TENON_RETURN_IF_ERROR(ParsePath(text, folder));
   std::error_code empty_on_error;
-  folder = text == "off" ? "" : std::filesystem::absolute(std::string(text), empty_on_error);
+  folder = text == "off" ? "" : std::filesystem::absolute(folder, empty_on_error);
   return absl::OkStatus();
 }
 
@@ -100,14 +117,18 @@ constexpr OptionInfo kOptions[] = {
     {"cpu_features", [](auto text, auto& to) { return ParseText(text, to.cpu_features); }},
     {"memory_limit",
      [](auto text, auto& to) { return ParseBytes(text, to.memory_limit.emplace()); }},
+    {"memory_fraction",
+     [](auto text, auto& to) { return ParseFraction(text, to.memory_fraction.emplace()); }},
     {"cache_dir", [](auto text, auto& to) { return ParseCacheDir(text, to.cache_dir); }},
     {"cache_limit", [](auto text, auto& to) { return ParseCacheLimit(text, to); }},
-    {"cublas", [](auto text, auto& to) { return ParseText(text, to.cublas); }},
-    {"dump_dir", [](auto text, auto& to) { return ParseText(text, to.dump_dir); }},
+    {"cublas", [](auto text, auto& to) { return ParsePath(text, to.cublas); }},
+    {"dump_dir", [](auto text, auto& to) { return ParsePath(text, to.dump_dir); }},
     {"optimize", [](auto text, auto& to) { return ParseSwitch(text, to.optimize); }},
     {"verify", [](auto text, auto& to) { return ParseSwitch(text, to.verify); }},
     {"subnormals",
      [](auto text, auto& to) { return ParseSubnormals(text, to.flushes_subnormals); }},
+    {"await_callbacks", [](auto text, auto& to) { return ParseSwitch(text, to.await_callbacks); }},
+    {"reported_name", [](auto text, auto& to) { return ParseText(text, to.reported_name); }},
     {"num_nodes", [](auto text, auto& to) { return ParseWhole(text, 1, kMaxNodes, to.num_nodes); }},
     {"node_id",
      [](auto text, auto& to) { return ParseWhole(text, 0, to.num_nodes - 1, to.node_id); }},

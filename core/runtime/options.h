@@ -20,6 +20,7 @@ struct Options {
   int cpu_devices = 1;
   std::string cpu_features = "native";
   std::optional<int64_t> memory_limit;
+  std::optional<double> memory_fraction;
   std::string cache_dir;  // Absolute, or empty for no cache.
   int64_t cache_limit = 256 << 20;
   std::string cublas;
@@ -27,6 +28,8 @@ struct Options {
   bool optimize = true;
   bool verify = false;
   bool flushes_subnormals = false;
+  bool await_callbacks = false;
+  std::string reported_name;  // Empty for the plugin's own.
 
   int node_id = 0;  // This process, among `num_nodes`.
   int num_nodes = 1;

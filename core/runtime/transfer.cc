@@ -1,5 +1,6 @@
 #include "core/runtime/transfer.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/base/status.h"
@@ -29,6 +30,7 @@ absl::Status CopyBlock(MemoryBlock& target, const Hold& source, int64_t bytes) {
 absl::StatusOr<Contents> CopyFromHost(const std::shared_ptr<LocalDevice>& device,
                                       const HostArray& array) {
   auto block = std::make_shared<MemoryBlock>(device, array.bytes());
+  device->WaitForMemory();
   TENON_ASSIGN_OR_RETURN(void* address, block->Address());
   TENON_RETURN_IF_ERROR(
       device->device().Run([&](Stream& stream) { return stream.Upload(address, array); }));
@@ -64,13 +66,19 @@ absl::StatusOr<Contents> CopyToDevice(const Buffer& buffer,
   TENON_ASSIGN_OR_RETURN(Hold source, buffer.Acquire());
   const int64_t bytes = ByteSize(buffer.shape());
   auto block = std::make_shared<MemoryBlock>(device, bytes);
-  if ((bytes <= kMaxImmediateCopyBytes && source.ready().IsReady()) ||
-      device->queue().IsCalledFromJob()) {
+  WorkQueue& queue = device->queue();
+  const Event ready = source.ready();
+  if ((bytes <= kMaxImmediateCopyBytes && ready.IsReady()) || queue.IsCalledFromJob()) {
+    device->WaitForMemory();
     return Contents{block, Event::Finished(CopyBlock(*block, source, bytes))};
   }
-  return Contents{block, device->queue().Push([block, source = std::move(source), bytes] {
-                    return CopyBlock(*block, source, bytes);
-                  })};
+  // The source's memory is held too, so the tighter of the two devices sets the bound.
+  queue.WaitForRoom(
+      std::min(device->most_queued_bytes(), source.block()->device().most_queued_bytes()));
+  Job job{.prerequisites = {ready}, .may_overtake = true, .held_bytes = bytes};
+  job.run = [block, source = std::move(source), bytes] { return CopyBlock(*block, source, bytes); };
+  Event done = queue.Push(std::move(job));
+  return Contents{std::move(block), std::move(done)};
 }
 
 }  // namespace tenon

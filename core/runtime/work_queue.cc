@@ -1,9 +1,12 @@
 #include "core/runtime/work_queue.h"
 
+#include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 #include "core/runtime/exception.h"
@@ -12,7 +15,15 @@
 namespace tenon {
 namespace {
 
-constexpr int kMaxUnfinishedJobs = 64;
+using Clock = std::chrono::steady_clock;
+
+// With one job running and one waiting, the device never idles.
+constexpr int kMinDepth = 2;
+constexpr int kMaxDepth = 64;
+// A host that is interrupted still has to wait for what it has queued.
+constexpr std::chrono::seconds kMaxQueuedTime{1};
+// A host sleeps through short jobs for this long, since waking it for each would slow both threads.
+constexpr std::chrono::milliseconds kMinSleep{10};
 
 }  // namespace
 
@@ -27,11 +38,14 @@ struct WorkQueue::State {
   static inline thread_local bool is_in_job = false;
 
   std::mutex mutex;
-  std::condition_variable pushed;
+  std::condition_variable changed;  // An entry may have become able to start.
   std::condition_variable progressed;
   std::deque<Entry> entries;        // Not yet started.
   std::atomic<int> unfinished = 0;  // Jobs that have not returned.
   int unsettled = 0;                // Jobs whose events have not called everyone back.
+  int64_t held_bytes = 0;           // Of the unsettled jobs.
+  int watchers = 0;                 // Threads that want to hear of every job that settles.
+  Clock::duration last_job_time{1};
   bool closing = false;
 
   void Serve() {
@@ -39,43 +53,72 @@ struct WorkQueue::State {
     while (AwaitEntry()) RunNext();
   }
 
+  // Needs `mutex` held.
+  std::deque<Entry>::iterator FindStartable() {
+    return std::ranges::find_if(entries, [&](const Entry& entry) {
+      return (entry.job.may_overtake || &entry == &entries.front()) &&
+             std::ranges::all_of(entry.job.prerequisites, &Event::IsReady);
+    });
+  }
+
   bool AwaitEntry() {
     SpinUntil(Spin::kYielding, [&] { return unfinished > 0; });
     std::unique_lock lock(mutex);
-    pushed.wait(lock, [&] { return closing || !entries.empty(); });
+    changed.wait(lock,
+                 [&] { return entries.empty() ? closing : FindStartable() != entries.end(); });
     return !entries.empty();
   }
 
-  void RunNext() {
-    Entry entry = Take();
-    Event::WorkWhileAwaiting(nullptr);
-    is_in_job = true;
-    absl::Status status = CatchExceptions(entry.job);
-    entry.job = nullptr;
-    is_in_job = false;
-    --unfinished;
-    // A host's callback may start more work and wait for it.
-    Event::WorkWhileAwaiting([] {
-      const bool has_work = served->unfinished > 0;
-      if (has_work) served->RunNext();
-      return has_work;
-    });
-    entry.done.Set(std::move(status));
+  std::optional<Entry> Take() {
     const std::lock_guard lock(mutex);
-    if (--unsettled <= kMaxUnfinishedJobs / 2) progressed.notify_all();
-  }
-
-  Entry Take() {
-    const std::lock_guard lock(mutex);
-    Entry entry = std::move(entries.front());
-    entries.pop_front();
+    const auto found = FindStartable();
+    if (found == entries.end()) return std::nullopt;
+    Entry entry = std::move(*found);
+    entries.erase(found);
     return entry;
   }
 
-  void WaitForAtMost(int count) {
-    if (served != nullptr) return;
-    std::unique_lock lock(mutex);
-    progressed.wait(lock, [&] { return unsettled <= count; });
+  // Returns whether a job could start.
+  bool RunNext() {
+    std::optional<Entry> entry = Take();
+    if (!entry) return false;
+    Event::WorkWhileAwaiting(nullptr);
+    is_in_job = true;
+    const Clock::time_point start = Clock::now();
+    absl::Status status = CatchExceptions(entry->job.run);
+    const Clock::duration time = Clock::now() - start;
+    entry->job.run = nullptr;
+    is_in_job = false;
+    --unfinished;
+    // A host's callback may start more work and wait for it.
+    Event::WorkWhileAwaiting([] { return served->RunNext(); });
+    entry->done.Set(std::move(status));
+    Settle(entry->job, time);
+    return true;
+  }
+
+  void Settle(const Job& job, Clock::duration time) {
+    const std::lock_guard lock(mutex);
+    --unsettled;
+    held_bytes -= job.held_bytes;
+    last_job_time = std::max(time, Clock::duration(1));
+    if (watchers > 0 || IsHalfEmpty()) progressed.notify_all();
+  }
+
+  void Wake() {
+    const std::lock_guard lock(mutex);
+    changed.notify_one();
+  }
+
+  // These need `mutex` held.
+  int Depth() const {
+    return std::clamp<int64_t>(kMaxQueuedTime / last_job_time, kMinDepth, kMaxDepth);
+  }
+  bool IsHalfEmpty() const { return unsettled <= Depth() / 2; }
+  void Watch(std::unique_lock<std::mutex>& lock, absl::FunctionRef<bool()> holds) {
+    ++watchers;
+    progressed.wait(lock, holds);
+    --watchers;
   }
 };
 
@@ -87,7 +130,7 @@ WorkQueue::~WorkQueue() {
     const std::lock_guard lock(state_->mutex);
     state_->closing = true;
   }
-  state_->pushed.notify_one();
+  state_->changed.notify_one();
   if (State::served != nullptr) {
     thread_.detach();
   } else {
@@ -97,27 +140,52 @@ WorkQueue::~WorkQueue() {
 
 Event WorkQueue::Push(Job job) {
   Event done = Event::Pending();
+  for (const Event& prerequisite : job.prerequisites) {
+    prerequisite.OnReady([state = state_](const absl::Status&) { state->Wake(); });
+  }
   {
     const std::lock_guard lock(state_->mutex);
     if (!thread_.joinable()) thread_ = std::thread([state = state_] { state->Serve(); });
     state_->entries.push_back({std::move(job), done});
     ++state_->unfinished;
     ++state_->unsettled;
+    state_->held_bytes += state_->entries.back().job.held_bytes;
   }
-  state_->pushed.notify_one();
+  state_->changed.notify_one();
   return done;
 }
 
 bool WorkQueue::IsIdle() const { return state_->unfinished == 0; }
 
+Event WorkQueue::WhenIdle() { return IsIdle() ? Event() : Push({.run = absl::OkStatus}); }
+
 bool WorkQueue::IsCalledFromJob() const {
   return State::served == state_.get() && State::is_in_job;
 }
 
-void WorkQueue::WaitForRoom() {
-  if (state_->unfinished >= kMaxUnfinishedJobs) state_->WaitForAtMost(kMaxUnfinishedJobs / 2);
+void WorkQueue::WaitForRoom(int64_t most_held_bytes) {
+  if (State::served != nullptr) return;
+  State& state = *state_;
+  std::unique_lock lock(state.mutex);
+  if (state.unsettled >= state.Depth()) {
+    // Two jobs end for the one that is added, and the host is soon back to handle its signals.
+    const auto sleep = std::max<Clock::duration>(2 * state.last_job_time, kMinSleep);
+    state.progressed.wait_for(lock, sleep, [&] { return state.IsHalfEmpty(); });
+  }
+  state.Watch(lock, [&] {
+    return state.unsettled < kMinDepth ||
+           (state.unsettled < kMaxDepth && state.held_bytes <= most_held_bytes);
+  });
 }
 
-void WorkQueue::Drain() { state_->WaitForAtMost(0); }
+void WorkQueue::WaitUntil(absl::FunctionRef<bool()> holds) {
+  if (State::served != nullptr) return;
+  std::unique_lock lock(state_->mutex);
+  state_->Watch(lock, [&] { return state_->unsettled == 0 || holds(); });
+}
+
+void WorkQueue::Drain() {
+  WaitUntil([] { return false; });
+}
 
 }  // namespace tenon

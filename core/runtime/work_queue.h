@@ -1,35 +1,46 @@
-// A device's queue: one thread that runs jobs in the order they were pushed.
+// A device's queue: one thread that runs jobs, each once its prerequisites are ready.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <thread>
+#include <vector>
 
 #include "absl/functional/any_invocable.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "core/runtime/event.h"
 
 namespace tenon {
 
-// A job may wait for the event of any job that was pushed before it, to any queue.
+struct Job {
+  absl::AnyInvocable<absl::Status()> run;
+  std::vector<Event> prerequisites;  // Of jobs that were pushed before, to any queue.
+  // Whether it may start before earlier jobs that are still waiting for their prerequisites. If so,
+  // it must itself wait for nothing.
+  bool may_overtake = false;
+  int64_t held_bytes = 0;  // Memory that it keeps alive while it waits.
+};
+
 class WorkQueue {
  public:
-  using Job = absl::AnyInvocable<absl::Status()>;
-
   WorkQueue();  // The thread starts with the first job.
   ~WorkQueue();
 
   // The job is destroyed before its event is set, so whoever waits finds its memory free.
   Event Push(Job job);
 
-  // Whether every job pushed so far has run.
+  // Whether every job pushed so far has run, and an event for when they will have.
   bool IsIdle() const;
+  Event WhenIdle();
 
   // Whether the caller is inside one of this queue's jobs, as a program's callback to its host is.
   // Work that it pushed would have to wait for it.
   bool IsCalledFromJob() const;
 
-  // Neither of these waits on the queue's own thread, where the callbacks of events run.
-  void WaitForRoom();  // Keeps a host from running far ahead of the device.
+  // None of these waits on a queue's thread, where the callbacks of events run.
+  void WaitForRoom(int64_t most_held_bytes);  // Keeps a host from running far ahead of the device.
+  void WaitUntil(absl::FunctionRef<bool()> holds);  // Asks after each job, until none is left.
   void Drain();
 
  private:

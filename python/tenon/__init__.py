@@ -5,6 +5,7 @@
     jax.devices()  # Tenon's
 
 JAX finds the plugins by itself, so `JAX_PLATFORMS=tenon_cpu,cpu` does the same with no import.
+`python -m tenon train.py` runs a program with Tenon in place of JAX's own back end.
 """
 
 __all__ = ["platforms", "use"]
@@ -17,13 +18,15 @@ def platforms() -> list[str]:
     return [plugin.name for plugin in _loader.find_plugins()]
 
 
-def use(platform: str, **options: int | float | str | bool) -> None:
-    """Makes a plugin JAX's default back end. XLA:CPU stays available as `jax.devices("cpu")`.
+def use(platform: str, *, replace: bool = False, **options: int | float | str | bool) -> None:
+    """Makes a plugin JAX's default back end.
 
     Call it before JAX first touches a device.
 
     Args:
         platform: a name from `platforms()`. The prefix "tenon_" may be left out.
+        replace: whether the plugin takes the place and the name of JAX's own "cpu", "cuda" or
+            "rocm", in child processes too. Otherwise XLA:CPU stays as `jax.devices("cpu")`.
         **options: create options, such as `threads=4`. They override variables and the manifest.
 
     Raises:
@@ -32,4 +35,4 @@ def use(platform: str, **options: int | float | str | bool) -> None:
     """
     from tenon import _registration
 
-    _registration.make_default(platform, options)
+    _registration.make_default(platform, replace, options)

@@ -5,7 +5,7 @@ from typing import Any
 
 import jax
 
-from tenon._jax_pieces import Disguised, Rule, piece
+from tenon._jax_pieces import Rule, piece, posing_as, undisguised
 
 
 def enable_callbacks(names: Collection[str]) -> None:
@@ -16,9 +16,9 @@ def enable_callbacks(names: Collection[str]) -> None:
         original: Rule = callback.emit_python_callback
 
         def emit(ctx: Any, *args: Any, **kwargs: Any) -> Any:
-            platform, *others = ctx.module_context.platforms
+            platform, *others = undisguised(ctx.module_context).platforms
             if platform in names and not others:
-                ctx = ctx.replace(module_context=Disguised(ctx.module_context, platforms=("tpu",)))
+                ctx = posing_as("tpu", ctx)
                 kwargs.pop("partitioned", None)  # The route knows only whole arrays.
             return original(ctx, *args, **kwargs)
 

@@ -1,12 +1,13 @@
 """DLPack, which jaxlib speaks only for the platforms that it knows."""
 
+import functools
 from collections.abc import Collection
 from typing import Any
 
 import jax
 import numpy as np
 
-from tenon._jax_pieces import CPU, Rule, piece
+from tenon._jax_pieces import CPU, Disguised, Rule, piece
 
 
 def enable_dlpack_export(names: Collection[str]) -> None:
@@ -60,3 +61,42 @@ def enable_dlpack_import() -> None:
             return place(jax.device_put(np.asarray(x), target), target, target, *args)
 
         vars(dlpack).update(_check_device=check_device, _place_array=place_array)
+
+
+def replace_dlpack(backend: str) -> None:
+    if backend == "cpu":
+        _import_any_layout()
+    else:
+        enable_dlpack_export(["gpu"])
+        _refuse_gpu_memory(backend)
+
+
+def _import_any_layout() -> None:
+    """Tenon's arrays are row-major. XLA:CPU reads any other tensor, which is then copied."""
+    with piece("DLPack import of tensors that are not row-major"):
+        from jax._src import dlpack
+        from jaxlib import _jax, xla_client
+
+        view: Rule = _jax.dlpack_managed_tensor_to_buffer
+        start_xla = functools.cache(xla_client.make_cpu_client)
+
+        def view_or_copy(tensor: Any, device: Any, stream: Any, copy: Any, *args: Any) -> Any:
+            try:
+                return view(tensor, device, stream, copy, *args)
+            except jax.errors.JaxRuntimeError:
+                if copy is False:
+                    raise
+            on_xla = view(tensor, start_xla().devices()[0], stream, copy, *args)
+            return jax.device_put(np.asarray(on_xla), device)
+
+        vars(dlpack)["_jax"] = Disguised(_jax, dlpack_managed_tensor_to_buffer=view_or_copy)
+
+
+def _refuse_gpu_memory(backend: str) -> None:
+    """Tenon's streams would not wait for the producer's."""
+    with piece("the refusal of DLPack tensors in a GPU's memory"):
+        from jax._src import dlpack
+
+        platforms = dlpack._DL_DEVICE_TO_PLATFORM
+        for kind in [kind for kind, platform in platforms.items() if platform == backend]:
+            del platforms[kind]

@@ -37,3 +37,13 @@ class Disguised:
 
     def __getattr__(self, attribute: str) -> Any:
         return getattr(self._real, attribute)
+
+
+def undisguised(thing: Any) -> Any:
+    return undisguised(thing._real) if isinstance(thing, Disguised) else thing
+
+
+def posing_as(platform: str, ctx: Any) -> Any:
+    """A lowering rule's context, as it would be for another platform."""
+    module_context = Disguised(ctx.module_context, platforms=(platform,))
+    return ctx.replace(module_context=module_context, platforms=ctx.platforms and (platform,))

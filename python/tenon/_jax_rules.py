@@ -1,21 +1,21 @@
-"""JAX's tables of lowering rules, and the rules that a plugin borrows from the CPU."""
+"""JAX's tables of lowering rules, and which of them a plugin uses under each of its names."""
 
 import collections
 import dataclasses
-from collections.abc import Collection, Iterator, Mapping
+import functools
+import sys
+from collections.abc import Collection, Iterator, Mapping, MutableMapping
 from typing import Any
 
-import jax
-import numpy as np
-
-from tenon._jax_pieces import Rule, piece
+from tenon._jax_pieces import Rule, piece, posing_as
 
 
 def find_rule(primitive: Any, platform: str | None) -> Rule:
+    """The rule that is registered for a platform, whether or not Tenon has replaced it."""
     from jax._src.interpreters import mlir
 
     rules = mlir._platform_specific_lowerings[platform] if platform else mlir._lowerings
-    return rules[primitive].rule
+    return getattr(rules, "registered", rules)[primitive].rule
 
 
 def set_rule(primitive: Any, platform: str, rule: Rule) -> None:
@@ -24,6 +24,38 @@ def set_rule(primitive: Any, platform: str, rule: Rule) -> None:
 
     entry = mlir._lowerings.get(primitive) or mlir._platform_specific_lowerings["cpu"][primitive]
     mlir._platform_specific_lowerings[platform][primitive] = dataclasses.replace(entry, rule=rule)
+
+
+class _RulesByName(Mapping[Any, Any]):
+    """Rules that replace the portable ones of the primitives with these names."""
+
+    def __init__(self, rules: Mapping[str, Rule], portable: Mapping[Any, Any]) -> None:
+        self._rules = rules
+        self._portable = portable
+
+    def __getitem__(self, primitive: Any) -> Any:
+        rule = self._rules[primitive.name]
+        return dataclasses.replace(self._portable[primitive], rule=rule)
+
+    def __iter__(self) -> Iterator[Any]:
+        return (primitive for primitive in self._portable if primitive.name in self._rules)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+def set_rules_by_name(platform: str, rules: Mapping[str, Rule]) -> None:
+    """For primitives whose modules are slow to import, and may never be used."""
+    from jax._src.interpreters import mlir
+
+    tables: dict[str, Any] = mlir._platform_specific_lowerings
+    by_name: Any = _RulesByName(rules, mlir._lowerings)
+    tables[platform] = collections.ChainMap(tables[platform], by_name)
+
+
+def _seeing_cpu(rule: Rule) -> Rule:
+    """A rule may check the platform's name, or make the name of a handler from it."""
+    return lambda ctx, *operands, **params: rule(posing_as("cpu", ctx), *operands, **params)
 
 
 class _CpuOnlyRules(Mapping[Any, Any]):
@@ -36,7 +68,8 @@ class _CpuOnlyRules(Mapping[Any, Any]):
     def __getitem__(self, primitive: Any) -> Any:
         if primitive in self._portable:
             raise KeyError(primitive)
-        return self._cpu[primitive]
+        entry = self._cpu[primitive]
+        return dataclasses.replace(entry, rule=_seeing_cpu(entry.rule))
 
     def __iter__(self) -> Iterator[Any]:
         return (primitive for primitive in self._cpu if primitive not in self._portable)
@@ -80,45 +113,60 @@ def enable_cpu_branches(names: Collection[str]) -> None:
                 set_rule(primitive, name, rule)
 
 
-def _last_starts(operand: Any, updates: Any, numbers: Any) -> list[Any] | None:
-    """The greatest index that keeps a window inside, or None if windows cannot lie on an edge."""
-    dropped = {*numbers.inserted_window_dims, *numbers.operand_batching_dims}
-    kept = [axis for axis in range(operand.ndim) if axis not in dropped]
-    sizes = {a: updates.shape[w] for a, w in zip(kept, numbers.update_window_dims, strict=True)}
-    indexed = numbers.scatter_dims_to_operand_dims
-    if all(sizes.get(axis, 1) == 1 for axis in indexed):
-        return None
-    return [operand.shape[axis] - sizes.get(axis, 1) for axis in indexed]
+class _StandInRules(MutableMapping[Any, Any]):
+    """The rules of a back end that a plugin has replaced.
+
+    What libraries register for the back end holds. JAX's own rules for it work around XLA or call
+    its libraries, so they yield to those that the plugin has under its own name, except in a
+    program for export, which may run on XLA.
+    """
+
+    def __init__(
+        self, registered: dict[Any, Any], plugin: Mapping[Any, Any], portable: Mapping[Any, Any]
+    ) -> None:
+        self.registered = registered
+        self._plugin = plugin
+        self._portable = portable
+
+    def __getitem__(self, primitive: Any) -> Any:
+        if primitive not in self.registered and primitive not in self._plugin:
+            raise KeyError(primitive)
+        if primitive in self.registered and not _belongs_to_jax(primitive):
+            return self.registered[primitive]
+        theirs = self.registered.get(primitive) or self._portable.get(primitive)
+        ours = self._plugin.get(primitive) or self._portable.get(primitive) or theirs
+        return dataclasses.replace(ours, rule=_unless_exporting(ours.rule, (theirs or ours).rule))
+
+    def __setitem__(self, primitive: Any, entry: Any) -> None:
+        self.registered[primitive] = entry
+
+    def __delitem__(self, primitive: Any) -> None:
+        del self.registered[primitive]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter({*self.registered, *self._plugin})
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
-def _dropping_whole_windows(rule: Rule) -> Rule:
-    from jax._src.interpreters import mlir
-    from jaxlib.mlir.dialects import stablehlo as hlo
+@functools.cache
+def _belongs_to_jax(primitive: Any) -> bool:
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith("jax.")]
+    return any(id(primitive) in map(id, vars(module).values()) for module in modules)
 
-    def lower(ctx: Any, operand: Any, indices: Any, updates: Any, **params: Any) -> Any:
-        whole, starts, windows = ctx.avals_in
-        last = _last_starts(whole, windows, params["dimension_numbers"])
-        is_static = all(isinstance(size, int) for aval in ctx.avals_in for size in aval.shape)
-        if last and is_static and params["mode"] != jax.lax.GatherScatterMode.CLIP:
-            limits = np.iinfo(starts.dtype)
-            low, high, outside = (
-                mlir.ir_constant(np.broadcast_to(np.array(value, starts.dtype), starts.shape))
-                for value in (0, np.minimum(last, min(limits.max, 2**62)), limits.min or limits.max)
-            )
-            equal = hlo.ComparisonDirectionAttr.get("EQ")
-            fits = hlo.compare(hlo.clamp(low, indices, high), indices, equal)
-            indices = hlo.select(fits, indices, outside)
-        return rule(ctx, operand, indices, updates, **params)
+
+def _unless_exporting(rule: Rule, for_export: Rule) -> Rule:
+    def lower(ctx: Any, *operands: Any, **params: Any) -> Any:
+        is_export = ctx.module_context.lowering_parameters.for_export
+        return (for_export if is_export else rule)(ctx, *operands, **params)
 
     return lower
 
 
-def enable_scatter_bounds(names: Collection[str]) -> None:
-    """JAX drops all of a window that is partly out of bounds, and StableHLO only that part."""
-    with piece("JAX's rule for scatters that are partly out of bounds"):
-        from jax._src.lax import slicing
+def replace_rules(backend: str, plugin: str) -> None:
+    with piece(f"Tenon's own lowering rules under the name {backend}"):
+        from jax._src.interpreters import mlir
 
-        for suffix in ("", "_add", "_sub", "_mul", "_min", "_max"):
-            primitive = getattr(slicing, f"scatter{suffix}_p")
-            for name in names:
-                set_rule(primitive, name, _dropping_whole_windows(find_rule(primitive, None)))
+        rules: dict[str, Any] = mlir._platform_specific_lowerings
+        rules[backend] = _StandInRules(rules[backend], rules[plugin], mlir._lowerings)

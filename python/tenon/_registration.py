@@ -13,20 +13,33 @@ from tenon import (
     _jax_ffi,
     _jax_linalg,
     _jax_lowerings,
+    _jax_pallas,
     _jax_rules,
     _loader,
+    _stand_in,
 )
 from tenon._plugin_api import PluginApi
 
 PREFIX = "tenon_"
 
-# What `tenon.use` was given, by platform.
+# What `tenon.use` was given, by plugin, the latest last.
 _chosen_options: dict[str, Mapping[str, _loader.OptionValue]] = {}
+
+# The back end of JAX's own that a plugin has replaced, by plugin.
+_replaced: dict[str, str] = {}
+
+
+def initialize() -> None:
+    """JAX calls this once, just before it starts its back ends."""
+    _offer_plugins()
+    if backend := _stand_in.requested():
+        _replace(backend)
+    if names := _names_of_wanted_default():
+        _jax_backends.warn_unless_default(names)
 
 
 @functools.cache
-def initialize() -> None:
-    """Offers every plugin to JAX, which calls this once before it starts its back ends."""
+def _offer_plugins() -> None:
     reserved = _named_by_variable()
     apis = {name: _open(name, library) for name, library in reserved.items()}
     names = {name for name in reserved if name.startswith(PREFIX)}
@@ -47,9 +60,37 @@ def initialize() -> None:
         _jax_rules.enable_cpu_branches(ours)
         _jax_lowerings.enable_whole_operations(ours)
         _jax_linalg.enable_linear_algebra(ours)
-        _jax_rules.enable_scatter_bounds(ours)
+        _jax_pallas.enable_pallas(ours)
         _jax_dlpack.enable_dlpack_export(ours)
         _jax_dlpack.enable_dlpack_import()
+
+
+def _replace(backend: str) -> None:
+    """A request that cannot be met makes JAX fail, so that no program runs on XLA in silence."""
+    found = [plugin.name for plugin in _loader.find_plugins()]
+    try:
+        _stand_in.backend_for(backend, [name for name in found if name not in _named_by_variable()])
+    except ValueError as error:
+        _jax_backends.refuse_all(f"TENON_REPLACE is {backend!r}. {error}")
+        return
+    plugin = PREFIX + backend
+    _replaced[plugin] = backend
+    _jax_backends.replace(backend, plugin)
+    _jax_rules.replace_rules(backend, plugin)
+    _jax_callbacks.enable_callbacks([backend])
+    _jax_dlpack.replace_dlpack(backend)
+    if plugin in (named := _named_platforms()):
+        named.insert(named.index(plugin), backend)
+        jax.config.update("jax_platforms", ",".join(dict.fromkeys(named)))
+
+
+def _names_of_wanted_default() -> list[str]:
+    """The names of the plugin that the user has asked for as JAX's default, if there is one."""
+    from_variable = os.environ.get("JAX_PLATFORMS", "").partition(",")[0]
+    plugin = [from_variable, *_replaced, *_chosen_options][-1]
+    if backend := _replaced.get(plugin):
+        return [plugin, backend] if backend == "cpu" else [plugin, backend, "gpu"]
+    return [plugin] if plugin.startswith(PREFIX) else []
 
 
 def _named_by_variable() -> dict[str, str]:
@@ -70,19 +111,29 @@ def _open(name: str, library: str) -> PluginApi | None:
     return api
 
 
-def make_default(platform: str, options: Mapping[str, _loader.OptionValue]) -> None:
+def make_default(platform: str, replace: bool, options: Mapping[str, _loader.OptionValue]) -> None:
     """Implements `tenon.use`."""
-    name = _full_name(platform)
+    plugin = _full_name(platform)
+    name = _stand_in.backend_for(plugin, [plugin]) if replace else plugin
     if _jax_backends.backends_are_started():
-        if jax.default_backend() == name and options in ({}, _chosen_options.get(name)):
+        is_default = _jax_backends.is_default(_replaced.get(plugin, plugin))
+        if (
+            is_default
+            and (plugin in _replaced or not replace)
+            and options in ({}, _chosen_options.get(plugin))
+        ):
             return
+        remedy = f"TENON_REPLACE={name}" if replace else f"JAX_PLATFORMS={name},cpu"
         raise RuntimeError(
             f"tenon.use({platform!r}) comes too late: JAX has started its back ends, with "
             f"{jax.default_backend()} as the default. Call it before the first array is made or "
-            f"device is listed, or start Python with JAX_PLATFORMS={name},cpu."
+            f"device is listed, or start Python with {remedy}."
         )
-    initialize()
-    _chosen_options[name] = options
+    _offer_plugins()
+    if replace:
+        _stand_in.request(name)
+    _chosen_options.pop(plugin, None)
+    _chosen_options[plugin] = options
     order = dict.fromkeys([name, *_named_platforms(), "cpu"])
     jax.config.update("jax_platforms", ",".join(order))
 
@@ -104,13 +155,18 @@ def _named_platforms() -> list[str]:
 
 def _create_options(plugin: _loader.Plugin) -> dict[str, _loader.OptionValue]:
     """Runs as JAX creates the plugin's client. Raising leaves the platform out."""
-    if jax.distributed.is_initialized() and plugin.name not in _named_platforms():
+    if jax.distributed.is_initialized() and plugin.name not in [*_named_platforms(), *_replaced]:
         # Creating the client would wait for processes that may not have the plugin.
         raise RuntimeError(
             f"Under jax.distributed, {plugin.name} takes part only if JAX_PLATFORMS or "
             "tenon.use() names it."
         )
     options = dict(plugin.options)
+    if plugin.name.startswith(PREFIX) and not os.environ.get("TENON_AWAIT_CALLBACKS"):
+        # As on XLA. A callback may read a variable that its caller is about to bind to the result.
+        options.setdefault("await_callbacks", True)
+    if backend := _replaced.get(plugin.name):
+        options |= {**_stand_in.xla_options(backend), "reported_name": backend}
     count = jax.config.values.get("jax_num_cpu_devices", -1)
     if plugin.name == PREFIX + "cpu" and count > 0:
         options["cpu_devices"] = count

@@ -5,6 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax.experimental import pallas as pl
+from jax.extend.core import Primitive
+from jax.interpreters import mlir
 from numpy.testing import assert_array_equal
 
 pytestmark = pytest.mark.usefixtures("device")
@@ -106,3 +108,24 @@ def test_a_scatter_drops_a_window_that_is_partly_outside(device, dtype):
     starts = np.array([[-1], [1], [3]]).astype(dtype)
     result = jax.lax.scatter_add(jnp.zeros(4), starts, jnp.ones((3, 2)), numbers, mode="drop")
     assert result.tolist() == [0, 1, 1, 0]
+
+
+def test_a_scatter_gives_that_answer_in_a_program_exported_for_xla(device):
+    numbers = jax.lax.ScatterDimensionNumbers((1,), (), (0,))
+    scatter = jax.jit(lambda i: jax.lax.scatter_add(jnp.zeros(4), i, jnp.ones((3, 2)), numbers))
+    starts = np.array([[-1], [1], [3]], np.int32)
+    unchecked = [jax.export.DisabledSafetyCheck.platform()]
+    exported = jax.export.export(scatter, platforms=["cpu"], disabled_checks=unchecked)(starts)
+    assert exported.call(starts).tolist() == [0, 1, 1, 0]
+
+
+def test_a_borrowed_rule_sees_the_platform_that_it_was_written_for(device):
+    def lower(ctx, x):
+        assert tuple(ctx.module_context.platforms) == ("cpu",)
+        double = mlir.lower_fun(lambda v: jax.pure_callback(lambda u: 2 * u, v, v), False)
+        return double(ctx, x)
+
+    double_p = Primitive("double")
+    double_p.def_abstract_eval(lambda x: x)
+    mlir.register_lowering(double_p, lower, "cpu", cacheable=False)
+    assert jax.jit(double_p.bind)(3.0) == 6

@@ -1,5 +1,6 @@
 // Calls out of compiled code: FFI handlers, and the host's callbacks.
 #include <cstring>
+#include <future>
 
 #include "abi/xla_ffi.h"
 #include "tests/runtime/helpers.h"
@@ -163,6 +164,34 @@ TEST_P(EveryDevice, SendsAndReceivesInALoop) {
   Doubler host;
   EXPECT_THAT(host.Run(ExchangeOnChannel5(), 15, 5), Yields(I32({120})));
   EXPECT_THAT(host.seen, ElementsAre(15, 30, 60));
+}
+
+// The host fills the stream only after it has run another program, and queued one that waits.
+TEST_P(EveryDevice, AReceiveHoldsUpNeitherItsHostNorTheDevice) {
+  constexpr std::string_view kProgram = R"(func.func @main() -> tensor<1xi32> {
+    %start = stablehlo.create_token : !stablehlo.token
+    %x, %end = "stablehlo.infeed"(%start) : (!stablehlo.token) -> (tensor<1xi32>, !stablehlo.token)
+    return %x : tensor<1xi32>
+  })";
+  using Promise = std::promise<PJRT_CopyToDeviceStream*>;
+  Promise opened;
+  std::future<PJRT_CopyToDeviceStream*> stream = opened.get_future();
+  PJRT_RecvCallbackInfo receive = {0, &opened, [](PJRT_CopyToDeviceStream* empty, void* promise) {
+                                     static_cast<Promise*>(promise)->set_value(empty);
+                                   }};
+  PJRT_RecvCallbackInfo* receives = &receive;
+  PJRT_ExecuteOptions options = {.struct_size = PJRT_ExecuteOptions_STRUCT_SIZE,
+                                 .recv_callbacks = &receives,
+                                 .num_recv_ops = 1};
+  const host::Client fresh = NewClient();
+  const host::Buffer received = StartOnEach(fresh, fresh.Compile(kProgram), {{}}, &options)[0];
+  const host::Buffer dependent = Start(fresh, fresh.Compile(AddProgram(1)), received, received);
+  const host::Buffer x = fresh.Upload(Ramp(kLarge));
+  EXPECT_TRUE(HoldsRamp(Start(fresh, fresh.Compile(AddProgram(kLarge)), x, x), 2));
+
+  Doubler doubler{.seen = {5}};
+  Doubler::Receive(stream.get(), &doubler);
+  EXPECT_THAT(Fetch(dependent), Yields(I32({20})));
 }
 
 TEST_P(EveryDevice, FeedsThroughChannel0) {

@@ -35,10 +35,17 @@ enum class OutOfBounds {
   kAllow,  // An element that is out of bounds stays so.
 };
 
-Index OperandIndex(ArrayBuilder& arrays, const Windows& windows, const Dims& operand,
-                   const Array& indices, const Dims& space, const Index& point,
-                   OutOfBounds out_of_bounds) {
+// An element of the operand, and whether all of the window that holds it is in bounds.
+struct WindowElement {
+  Index index;
+  Scalar window_fits;
+};
+
+WindowElement Locate(ArrayBuilder& arrays, const Windows& windows, const Dims& operand,
+                     const Array& indices, const Dims& space, const Index& point,
+                     OutOfBounds out_of_bounds) {
   Index index = arrays.Origin(operand.size());
+  Scalar window_fits = arrays.scalars().Bool(true);
   Dims extents(operand.size(), 1);
   auto window_axis = windows.window_axes.begin();
   for (int axis = 0; axis < operand.size(); ++axis) {
@@ -63,9 +70,11 @@ Index OperandIndex(ArrayBuilder& arrays, const Windows& windows, const Dims& ope
     const Interval range = out_of_bounds == OutOfBounds::kClamp
                                ? Interval{0, operand[axis] - extents[axis]}
                                : Interval{-extents[axis], operand[axis]};
-    index[axis] = index[axis] + arrays.LoadIndex(indices, entry, range.min, range.max);
+    const Scalar start = arrays.LoadIndex(indices, entry, range.min, range.max);
+    index[axis] = index[axis] + start;
+    window_fits = window_fits & InBounds(start, operand[axis] - extents[axis] + 1);
   }
-  return index;
+  return {index, window_fits};
 }
 
 // Whether the shapes alone keep a scatter's windows apart: there is one for each batch.
@@ -167,9 +176,9 @@ Array LowerGather(const Site& site) {
       .vector_axis = site.Int("index_vector_dim"),
   };
   return site.arrays.Map(shape, [&](const Index& point) {
-    return site.arrays.Load(
-        operand, OperandIndex(site.arrays, windows, operand.dims(), site.operands[1], shape.dims,
-                              point, OutOfBounds::kClamp));
+    return site.arrays.Load(operand, Locate(site.arrays, windows, operand.dims(), site.operands[1],
+                                            shape.dims, point, OutOfBounds::kClamp)
+                                         .index);
   });
 }
 
@@ -214,11 +223,18 @@ Lowered LowerScatter(const Site& site) {
   };
   const Dims& dims = inputs[0].dims();
   const Dims& space = updates[0].dims();
+  // Of a window that is partly outside, StableHLO writes the rest, and XLA nothing.
+  const bool drops_whole_windows =
+      site.scope.program().module.attributes.Has("tenon.scatters_whole_windows");
   const auto write_at = [&](const Index& point) {
-    Write write{OperandIndex(arrays, windows, dims, indices, space, point, OutOfBounds::kAllow),
-                arrays.scalars().Bool(true)};
-    for (int64_t axis : windows.start_axes) {
-      write.guard = write.guard & InBounds(write.index[axis], dims[axis]);
+    const WindowElement element =
+        Locate(arrays, windows, dims, indices, space, point, OutOfBounds::kAllow);
+    Write write{element.index, element.window_fits};
+    if (!drops_whole_windows) {
+      write.guard = arrays.scalars().Bool(true);
+      for (int64_t axis : windows.start_axes) {
+        write.guard = write.guard & InBounds(write.index[axis], dims[axis]);
+      }
     }
     std::vector<Stored> values;
     for (const Array& update : updates) values.push_back(arrays.Load(update, point));

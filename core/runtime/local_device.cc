@@ -1,0 +1,45 @@
+#include "core/runtime/local_device.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tenon {
+namespace {
+
+// Room for a few batches of a training loop, and never a large share of the device.
+constexpr int64_t kMaxQueuedBytes = int64_t{128} << 20;
+constexpr int64_t kQueuedShareOfCapacity = 8;
+
+std::unique_ptr<WorkQueue> MakeQueue() { return std::make_unique<WorkQueue>(); }
+
+}  // namespace
+
+LocalDevice::LocalDevice(std::string name, std::unique_ptr<Device> device,
+                         std::optional<int64_t> memory_limit)
+    : name_(std::move(name)),
+      device_(std::move(device)),
+      capacity_(device_->info().memory_bytes),
+      allocator_([=, this] { return std::make_unique<Allocator>(*device_, memory_limit); }),
+      queue_(MakeQueue),
+      callback_queue_(MakeQueue) {
+  if (memory_limit) capacity_ = std::min(*memory_limit, capacity_.value_or(INT64_MAX));
+}
+
+int64_t LocalDevice::most_queued_bytes() const {
+  return std::min(kMaxQueuedBytes, capacity_.value_or(INT64_MAX) / kQueuedShareOfCapacity);
+}
+
+void LocalDevice::Promise(int64_t bytes) {
+  if (capacity_) promised_bytes_ += bytes;
+}
+
+void LocalDevice::WaitForMemory() {
+  if (!capacity_ || queue().IsIdle()) return;
+  queue().WaitUntil([&] {
+    // In this order, a block that is allocated meanwhile counts twice rather than not at all.
+    const int64_t promised = promised_bytes_;
+    return promised <= *capacity_ - allocator().stats().bytes_in_use;
+  });
+}
+
+}  // namespace tenon
