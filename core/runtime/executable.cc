@@ -163,8 +163,9 @@ bool Executable::IsNested(Route route) const {
 // A host's copy of an array, such as jnp.array(x), is a program on borrowed memory. It counts as
 // short at any size, so that the host may change the original as soon as it is started.
 bool Executable::IsShort(const Holds& holds) const {
-  if (has_exchanges_ || has_callbacks_ || plan_->functions.size() > kMaxSmallFunctions)
+  if (has_exchanges_ || has_callbacks_ || plan_->functions.size() > kMaxSmallFunctions) {
     return false;
+  }
   if (plan_->work <= kMaxSmallWork) return true;
   int64_t borrowed_bytes = 0;
   for (int i = 0; i < holds.size(); ++i) {
