@@ -55,7 +55,14 @@ def set_rules_by_name(platform: str, rules: Mapping[str, Rule]) -> None:
 
 def _seeing_cpu(rule: Rule) -> Rule:
     """A rule may check the platform's name, or make the name of a handler from it."""
-    return lambda ctx, *operands, **params: rule(posing_as("cpu", ctx), *operands, **params)
+
+    def lower(ctx: Any, *operands: Any, **params: Any) -> Any:
+        posing = posing_as("cpu", ctx)
+        results = rule(posing, *operands, **params)
+        ctx.tokens_out = posing.tokens_out  # A rule with ordered effects leaves them there.
+        return results
+
+    return lower
 
 
 class _CpuOnlyRules(Mapping[Any, Any]):
