@@ -78,7 +78,7 @@ def _import_any_layout() -> None:
         from jaxlib import _jax, xla_client
 
         view: Rule = _jax.dlpack_managed_tensor_to_buffer
-        start_xla = functools.cache(xla_client.make_cpu_client)
+        start_xla: Rule = functools.cache(xla_client.make_cpu_client)
 
         def view_or_copy(tensor: Any, device: Any, stream: Any, copy: Any, *args: Any) -> Any:
             try:

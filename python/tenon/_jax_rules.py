@@ -141,7 +141,7 @@ class _StandInRules(MutableMapping[Any, Any]):
         if primitive in self.registered and not _belongs_to_jax(primitive):
             return self.registered[primitive]
         theirs = self.registered.get(primitive) or self._portable.get(primitive)
-        ours = self._plugin.get(primitive) or self._portable.get(primitive) or theirs
+        ours: Any = self._plugin.get(primitive) or self._portable.get(primitive) or theirs
         return dataclasses.replace(ours, rule=_unless_exporting(ours.rule, (theirs or ours).rule))
 
     def __setitem__(self, primitive: Any, entry: Any) -> None:

@@ -135,7 +135,8 @@ def test_a_program_is_exported_as_it_would_be_on_xla(python):
 def test_xla_flags_that_a_program_sets_hold(launch, tmp_path, variables, count):
     script = f"""
         import os
-        os.environ["XLA_FLAGS"] = "--xla_force_host_platform_device_count=3 --xla_dump_to={tmp_path}/d"
+        os.environ["XLA_FLAGS"] = "--xla_force_host_platform_device_count=3"
+        os.environ["XLA_FLAGS"] += " --xla_dump_to={tmp_path}/d"
         print(*jax.pmap(lambda x: jax.lax.psum(x, "i"), "i")(np.ones(jax.device_count(), int)))
     """
     assert launch(script, **variables).split() == [str(count)] * count
