@@ -137,14 +137,8 @@ TensorId GraphBuilder::Contract(const TensorType& type, const Dims& reduced, Sum
   const Index kept = Axes(scalars(), type.dims);
   const Index summed = Axes(scalars(), reduced, type.dims.size());
   const Scalar sum = scalars().Placeholder(type.element);
-  const Scalar x = scalars().Placeholder(type.element);
-  const Scalar y = scalars().Placeholder(type.element);
-  Fold fold{.combiner = {{sum}, {x, y}, {MulAdd(x, y, sum)}},
-            .initial = {zero},
-            .elements = {lhs(kept, summed), rhs(kept, summed)},
-            .join = Opcode::kAdd,
-            .kind = Fold::Kind::kProducts};
-  return AddReduction(type.dims, reduced, {std::move(fold)})[0];
+  const Scalars factors = {lhs(kept, summed), rhs(kept, summed)};
+  return AddReduction(type.dims, reduced, {SumOfProducts(sum, factors)})[0];
 }
 
 Tensors GraphBuilder::Generate(const std::vector<TensorType>& types, const Dims& space,

@@ -28,6 +28,17 @@ Scalar Identity(ScalarGraph& graph, Opcode join, ScalarType type) {
   }
 }
 
+Fold SumOfProducts(Scalar sum, const Scalars& factors) {
+  ScalarGraph& graph = sum.graph();
+  const Scalar x = graph.Placeholder(sum.type());
+  const Scalar y = graph.Placeholder(sum.type());
+  return {.combiner = {{sum}, {x, y}, {MulAdd(x, y, sum)}},
+          .initial = {graph.Bits(sum.type(), 0)},
+          .elements = factors,
+          .join = Opcode::kAdd,
+          .kind = Fold::Kind::kProducts};
+}
+
 Scalars Accumulators(const std::vector<Fold>& folds) {
   Scalars all;
   for (const Fold& fold : folds) {

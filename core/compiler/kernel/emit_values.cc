@@ -30,6 +30,17 @@ Scalar DivideAsFloats(Scalar x) {
   return wants_quotient ? quotient : dividend - quotient * divisor;
 }
 
+// An f32 quotient, to the last bit, with no subnormal along the way. For a vector and one divisor
+// it is as fast as the instruction. The product errs by under 2 of its last places, and a quotient
+// is either a tie between two f32s or at least 8 of them away, so rounding to 8 restores a tie.
+Scalar DivideByReciprocal(Scalar x) {
+  constexpr int kLastPlaces = 8;
+  const Scalar reciprocal = 1 / Convert(x->operands[1], ScalarType::kF64);
+  const Scalar product = Convert(x->operands[0], ScalarType::kF64) * reciprocal;
+  const Scalar bits = (Bitcast(product, ScalarType::kI64) + kLastPlaces / 2) & -kLastPlaces;
+  return Convert(Bitcast(bits, ScalarType::kF64), ScalarType::kF32);
+}
+
 // Whether `x` is 0 <= index && index < size, for a constant size.
 bool IsBoundsTest(Scalar x) {
   if (x->opcode != Opcode::kAnd) return false;
@@ -133,6 +144,11 @@ Value KernelBuilder::EmitNew(Scalar x) {
   for (Scalar operand : x->operands) operands.push_back(Emit(operand));
   const bool is_vector = TypeOf(operands[0]).lanes > 1 || TypeOf(operands.back()).lanes > 1;
   if (is_vector && !context_.target.gpu && IsShortDivision(x)) return Emit(DivideAsFloats(x));
+  const bool has_one_divisor = x->opcode == Opcode::kDiv && x.type() == ScalarType::kF32 &&
+                               is_vector && TypeOf(operands[1]).lanes == 1;
+  if (has_one_divisor && context_.target.subnormals == Subnormals::kSlow) {
+    return Emit(DivideByReciprocal(x));
+  }
   return Compute(x->opcode, x.type(), std::move(operands));
 }
 

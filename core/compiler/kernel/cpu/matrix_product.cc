@@ -4,10 +4,10 @@
 // into scratch and multiplies them by register tiles; then it runs the stage's stores on the block.
 // Packing and storing are ordinary Map nests, which is all that transposes, convolutions, element
 // conversions and fused epilogues need. A factor that is already laid out well is read in place.
+#include "core/compiler/kernel/cpu/block_product.h"
 #include "core/compiler/kernel/cpu/pair_products.h"
 #include "core/compiler/kernel/cpu/register_tile.h"
 #include "core/compiler/kernel/cpu/stages.h"
-#include "core/compiler/kernel/cpu/subnormals.h"
 
 namespace tenon {
 namespace {
@@ -107,8 +107,7 @@ class ProductEmitter {
         type_(stage.folds[0].initial[0].type()),
         k_(AxisRange(stage.parallel.size(), stage.rank())),
         tiling_{stage.extents(), Dims(stage.rank(), 1)},
-        box_(WholeBox(scalars_, stage.extents())),
-        flusher_(builder, stage) {
+        box_(WholeBox(scalars_, stage.extents())) {
     const Target& target = builder.context().target;
     const auto [b, tile] = ChooseOrientation(stage, axes, target, type_);
     a_ = stage.folds[0].elements[1 - b];
@@ -126,7 +125,7 @@ class ProductEmitter {
     const Matrix c = NewMatrix(RoundUp(Size(m_), tile_.rows), c_stride);
     ForPieces(builder_, tiling_.Count(parallel_), as_tasks, [&](Scalar piece) {
       tiling_.Place(parallel_, piece, box_);
-      flusher_.Run({c, Count(m_), Count(n_)}, [&] { MultiplyBlocks(c); });
+      MultiplyBlocks(c);
       StoreBlock(c);
     });
   }
@@ -284,21 +283,8 @@ class ProductEmitter {
       tiling_.Place(k_, block, box_);
       const Matrix a = has_dot_tile() ? AlongDepth(a_, m_) : PrepareA();
       const Matrix b = has_dot_tile() ? Transposed(AlongDepth(b_, n_)) : PrepareB();
-      MultiplyBlock({a, b, c, Count(m_), Count(k_), Lt(0, block)});
+      EmitBlockProduct(builder_, tile_, {a, b, c, Count(m_), Count(k_), Lt(0, block)}, Count(n_));
     });
-  }
-
-  void MultiplyBlock(const TileProduct& product) {
-    const auto for_tiles = [&](Scalar count, int step, absl::FunctionRef<void(Scalar)> body) {
-      builder_.For(FloorDiv(count + (step - 1), step), [&](Scalar tile) { body(tile * step); });
-    };
-    for_tiles(Count(m_), tile_.rows, [&](Scalar row) {
-      for_tiles(Count(n_), tile_.columns, [&](Scalar column) {
-        flusher_.BeforeTile({product.a, Count(m_), Count(k_)}, {product.b, Count(k_), Count(n_)});
-        EmitTileProduct(builder_, tile_, product, row, column);
-      });
-    });
-    flusher_.AfterTiles();
   }
 
   void StoreBlock(const Matrix& c) {
@@ -325,7 +311,6 @@ class ProductEmitter {
   RegisterTile tile_;
   TileSpace tiling_;
   Box box_;  // The current block.
-  Flusher flusher_;
 };
 
 }  // namespace

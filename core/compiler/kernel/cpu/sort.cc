@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "absl/strings/str_cat.h"
+#include "core/compiler/kernel/cpu/batches.h"
 #include "core/compiler/kernel/cpu/stages.h"
 
 namespace tenon {
@@ -77,20 +78,6 @@ void InsertionSort(KernelBuilder& builder, const KeySort& sort) {
       builder.Set(worst, sort.keys[best(last)]);
     });
   });
-}
-
-// Visits the numbers below `count` a few at a time. A batch can do all its loads first, so that
-// none waits behind a store whose address is not yet known.
-void ForBatches(KernelBuilder& builder, Scalar count,
-                absl::FunctionRef<void(const Scalars&)> body) {
-  constexpr int kBatch = 4;
-  const Scalar batches = FloorDiv(Max(count, 0), kBatch);
-  builder.For(batches, [&](Scalar batch) {
-    Scalars numbers;
-    for (int i = 0; i < kBatch; ++i) numbers.push_back(batch * kBatch + i);
-    body(numbers);
-  });
-  builder.For(count - batches * kBatch, [&](Scalar i) { body({batches * kBatch + i}); });
 }
 
 int RadixPasses(const KeySort& sort) { return BitWidth(sort.keys.type) / kDigitBits; }

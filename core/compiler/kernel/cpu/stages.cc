@@ -1,6 +1,6 @@
 #include "core/compiler/kernel/cpu/stages.h"
 
-#include "core/compiler/kernel/cpu/sorted_update.h"
+#include "core/compiler/kernel/cpu/scatter.h"
 #include "core/compiler/kernel/cpu/subnormals.h"
 #include "core/compiler/kernel/cpu/unroll.h"
 #include "core/compiler/kernel/group.h"
@@ -9,6 +9,7 @@ namespace tenon {
 namespace {
 
 void EmitPiece(KernelBuilder& builder, const Nest& nest, const Schedule& schedule, bool is_large) {
+  if (nest.stage.is_update()) return EmitUpdateNest(builder, nest, schedule);
   if (is_large) return EmitNestAvoidingStalls(builder, nest, schedule);
   EmitNest(builder, nest, schedule);
 }
