@@ -61,12 +61,14 @@ constexpr Pass kPasses[] = {
     {"share-work", kOptimizing, Plain<ShareWork>},
     {"remove-unused", kOptimizing, Plain<RemoveUnused>},  // The next pass counts readers.
     {"narrow-updates", kOptimizing, Plain<NarrowUpdates>},
+    {"sink-broadcasts", kOptimizing, Plain<SinkBroadcasts>},
     {"hoist-invariants", kOptimizing, Plain<HoistInvariants>},
     {"donate-parameters", kOptimizing, Plain<DonateParameters>},
     {"remake-fills", kOptimizing, Plain<RemakeFills>},
     {"absorb-transposes", kOptimizing, Plain<AbsorbTransposes>},
     {"inline-maps", kAlways,
      [](Graph& graph, const Settings& s) { InlineMaps(graph, s.optimize); }},
+    {"find-products", kOptimizing, Plain<FindProducts>},
     {"count-loops", kOptimizing, Plain<CountLoops>},
     {"split-axes", kOptimizing, Plain<SplitAxes>},
     {"order-nodes", kOptimizing, Plain<OrderNodes>},  // Merging and grouping follow the order.

@@ -1,5 +1,6 @@
 #include "core/compiler/codegen/llvm_values.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <numeric>
@@ -20,6 +21,34 @@ int Padded(int lanes) { return static_cast<int>(std::bit_ceil<uint32_t>(lanes));
 llvm::Value* EmitConvert(Ir& ir, llvm::Value* x, llvm::Type* type, bool is_signed) {
   is_signed &= !x->getType()->isIntOrIntVectorTy(1);
   return ir.CreateCast(llvm::CastInst::getCastOpcode(x, is_signed, type, is_signed), x, type);
+}
+
+// IEEE's minimum or maximum for x86, where LLVM's takes more instructions, and a branch for
+// scalars. The processor's own gives its second operand for a NaN or two zeros, so this asks it
+// both ways round. The bits of either answer hold a NaN, and their signs decide between zeros.
+llvm::Value* EmitExtremeForX86(Ir& ir, Opcode opcode, llvm::Value* x, llvm::Value* y) {
+  const unsigned width = x->getType()->getScalarSizeInBits();
+  llvm::Type* bits = x->getType()->getWithNewType(ir.getIntNTy(width));
+  const auto ask = [&](llvm::Value* a, llvm::Value* b) {
+    llvm::Value* wins = opcode == Opcode::kMin ? ir.CreateFCmpOLT(a, b) : ir.CreateFCmpOGT(a, b);
+    return ir.CreateBitCast(ir.CreateSelect(wins, a, b), bits);
+  };
+  llvm::Value* first = ask(x, y);
+  llvm::Value* second = ask(y, x);
+  llvm::Value* result = ir.CreateOr(first, second);
+  if (opcode == Opcode::kMax) {
+    llvm::Value* signs_differ =
+        ir.CreateAnd(ir.CreateXor(first, second), llvm::APInt::getSignMask(width));
+    result = ir.CreateXor(result, signs_differ);
+  }
+  return ir.CreateBitCast(result, x->getType());
+}
+
+// With a constant operand, LLVM leaves out the cases that cannot arise.
+bool IsExtremeOfVariables(Opcode opcode, Operands operands) {
+  const auto is_constant = [](llvm::Value* x) { return llvm::isa<llvm::Constant>(x); };
+  return (opcode == Opcode::kMin || opcode == Opcode::kMax) &&
+         operands[0]->getType()->isFPOrFPVectorTy() && std::ranges::none_of(operands, is_constant);
 }
 
 llvm::Value* EmitFloatCompute(Ir& ir, Opcode opcode, Operands operands) {
@@ -89,7 +118,11 @@ llvm::Value* EmitIntegerCompute(Ir& ir, Opcode opcode, Operands operands) {
 }
 
 // Null for an operation that the type does not have.
-llvm::Value* EmitCompute(Ir& ir, Opcode opcode, llvm::Type* type, Operands operands) {
+llvm::Value* EmitCompute(Ir& ir, const Target& target, Opcode opcode, llvm::Type* type,
+                         Operands operands) {
+  if (target.triple.starts_with("x86") && IsExtremeOfVariables(opcode, operands)) {
+    return EmitExtremeForX86(ir, opcode, operands[0], operands[1]);
+  }
   switch (opcode) {
     case Opcode::kSelect: return ir.CreateSelect(operands[0], operands[1], operands[2]);
     case Opcode::kConvert: return EmitConvert(ir, operands[0], type, true);
@@ -322,7 +355,8 @@ absl::StatusOr<llvm::Value*> EmitValue(Ir& ir, const Target& target, const Kerne
   switch (instruction.operation) {
     case Operation::kConstant: return EmitConstant(type, instruction.immediate);
     case Operation::kCompute:
-      if (llvm::Value* value = EmitCompute(ir, instruction.opcode, type, operands)) return value;
+      if (llvm::Value* value = EmitCompute(ir, target, instruction.opcode, type, operands))
+        return value;
       return Internal("%s applies `%s` to %s", kernel.symbol, Name(instruction.opcode),
                       Name(type_of(0).element));
     case Operation::kNative:

@@ -4,13 +4,21 @@
 namespace tenon {
 namespace {
 
-// If `less` compares one integer function of each side: that function of `elements`, mapped so
+// An integer that orders, as signed, the way that the float does: the two zeros are equal. `<`
+// leaves the place of a NaN open, and here it lies beyond the infinity of its sign.
+Scalar SignedKey(Scalar x) {
+  const ScalarType type = IntegerOfWidth(BitWidth(x.type()));
+  const Scalar magnitude = Bitcast(Abs(x), type);
+  return Select(Lt(Bitcast(x, type), 0), -magnitude, magnitude);
+}
+
+// If `less` compares one function of each side: that function of `elements`, mapped so
 // that it orders as unsigned.
 std::optional<Scalar> UnsignedKey(const Combiner& less, const Scalars& elements) {
   const Scalar test = less.results[0];
   if (test->opcode != Opcode::kLt && test->opcode != Opcode::kLtU) return std::nullopt;
   const ScalarType type = test->operands[0].type();
-  if (IsFloat(type) || type == ScalarType::kIndex) return std::nullopt;
+  if (type == ScalarType::kIndex) return std::nullopt;
 
   // With one side held at `less.left`, a function of the other side alone comes out the same.
   const auto of = [&](Scalar function, const Scalars& left, const Scalars& right) {
@@ -22,6 +30,7 @@ std::optional<Scalar> UnsignedKey(const Combiner& less, const Scalars& elements)
     if (of(of_left, less.left, less.left) != of_left) continue;
     if (of(of_left, less.right, less.right) != of_right) continue;
     Scalar key = of(of_left, elements, elements);
+    if (IsFloat(type)) key = SignedKey(key);
     if (test->opcode == Opcode::kLt) key = key ^ (uint64_t{1} << (BitWidth(type) - 1));
     return ConvertU(descending ? Not(key) : key, IntegerOfWidth(BitWidth(type)));
   }

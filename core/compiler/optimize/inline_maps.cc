@@ -17,6 +17,7 @@ constexpr size_t kMostCopies = 32;
 // Code generation is more than linear in the length of a block.
 constexpr int64_t kMostStageCost = 700;
 constexpr double kAssumedTripCount = 1024;
+constexpr double kElementsPerLine = 16;  // Of a cache. A transpose in tiles uses them all.
 // Fewer elements stay in the first-level cache, however far apart they lie.
 constexpr int64_t kLeastGatheredElements = 256;
 
@@ -36,9 +37,10 @@ struct Use {
 
 struct TensorFacts {
   bool is_map = false;
-  bool is_view = false;  // It only moves data, or reads none.
+  bool is_view = false;    // It only moves data, or reads none.
+  bool is_shared = false;  // Several nodes read it.
   int64_t own_cost = 0;
-  int64_t full_cost = 1;  // With the Maps before it inlined.
+  int64_t full_cost = 1;  // With those Maps before it inlined that are cheap or not shared.
   // It is an Update's operand, or as large as one that it is computed from.
   bool exposes_updated = false;
   // It is a small part of such a tensor. Storing it first lets the Update work in place.
@@ -98,6 +100,8 @@ class Inliner {
   }
 
   void Measure(const Block& block) {
+    for (const auto& [tensor, readers] : CountReaders(block))
+      facts_[tensor].is_shared |= readers > 1;
     for (const Node& node : block.nodes) {
       for (const Block& inner : node.blocks) Measure(inner);
       if (const Stage* map = AsPlainMap(graph_, node)) MeasureMap(*map);
@@ -114,7 +118,8 @@ class Inliner {
     for (Scalar load : Loads({store.value})) {
       const TensorFacts& source = facts_[LoadedTensor(load)];
       const int64_t source_elements = graph_.elements(LoadedTensor(load));
-      if (source_elements >= elements) facts.full_cost += source.full_cost - 1;
+      const bool stays_stored = source.is_shared && source.full_cost > kCheapCost;
+      if (source_elements >= elements && !stays_stored) facts.full_cost += source.full_cost - 1;
       if (!source.exposes_updated) continue;
       const bool is_small_part = 2 * elements <= source_elements;
       facts.excerpts_updated |= is_small_part;
@@ -169,18 +174,21 @@ class Inliner {
     const int last = view.rank() - 1;
     const bool is_scattered = IsScattered(graph_, view);
     const bool transposes = DependsOnAxis(load, last) && !WalksDensely(graph_, load, last);
-    double slow_reads = 0;
+    double scattered_reads = 0;
+    double lines_crossed = 0;
     for (const Use& use : facts.uses) {
       const Stage& reader = *use.root->stage;
       const bool is_in_loop = use.root->loop_depth > loop_depth;
       // A fold may choose the axis that it walks along, and a product packs its factors.
       const bool walks_across = transposes && reader.is_map() && is_in_loop &&
                                 WalksDensely(graph_, use.load, reader.rank() - 1);
-      if (walks_across || (is_scattered && (is_in_loop || !use.is_factor))) {
-        slow_reads += Evaluations(use, loop_depth);
+      if (walks_across) lines_crossed += Evaluations(use, loop_depth);
+      if (is_scattered && (is_in_loop || !use.is_factor)) {
+        scattered_reads += Evaluations(use, loop_depth);
       }
     }
-    return slow_reads > kCheapRepeats * static_cast<double>(view.points());
+    const auto points = static_cast<double>(view.points());
+    return scattered_reads > kCheapRepeats * points || lines_crossed > points / kElementsPerLine;
   }
 
   bool ShouldInline(const Stage& stage, TensorId tensor, int loop_depth) const {

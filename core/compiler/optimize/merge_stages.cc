@@ -10,6 +10,8 @@ namespace tenon {
 namespace {
 
 constexpr int64_t kMostMergedCost = 800;
+// Of two stages together. They seldom share a third of their work, and trying takes long.
+constexpr int64_t kMostCostWorthTrying = kMostMergedCost * 3 / 2;
 constexpr size_t kMostMergedStores = 48;
 constexpr size_t kMostMergedLoads = 400;  // A GPU kernel takes only so many buffers.
 constexpr size_t kMostCandidates = 8;
@@ -82,6 +84,8 @@ class Merger {
   bool Absorb(int slot, Stage& stage) const {
     const Stage* earlier = StageAt(slot);
     if (earlier == nullptr || AsLibraryProduct(*earlier, target_)) return false;
+    const int64_t apart = Cost(Reachable(Roots(*earlier))) + Cost(Reachable(Roots(stage)));
+    if (apart > kMostCostWorthTrying) return false;
     std::optional<Stage> merged = MergePair(graph_, *earlier, stage);
     if (!merged || AllStores(*merged).size() > kMostMergedStores ||
         Cost(Reachable(Roots(*merged))) > kMostMergedCost ||

@@ -5,6 +5,7 @@ core_sources += files(
   'count_loops.cc',
   'expand_scatters.cc',
   'expand_sorts.cc',
+  'find_products.cc',
   'group_stages.cc',
   'handovers.cc',
   'hoist_invariants.cc',
@@ -22,5 +23,6 @@ core_sources += files(
   'remove_unused.cc',
   'rows.cc',
   'share_work.cc',
+  'sink_broadcasts.cc',
   'split_folds.cc',
 )

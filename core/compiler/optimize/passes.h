@@ -12,6 +12,10 @@ void ShareWork(Graph& graph);
 // Turns a select between Updates of one tensor, and a sum with an Update of zeros, into Updates.
 void NarrowUpdates(Graph& graph);
 
+// Computes a costly Map or a reduction once along an axis where its operands only repeat, and
+// broadcasts the result. A sum of repeats becomes a multiple.
+void SinkBroadcasts(Graph& graph);
+
 // Moves what does not change in a loop in front of it, where it runs only if the body would.
 void HoistInvariants(Graph& graph);
 
@@ -28,6 +32,9 @@ void AbsorbTransposes(Graph& graph);
 // into a position. A Map that only copies becomes its source, and unused stages go. Without
 // `fuse`, every Map is stored.
 void InlineMaps(Graph& graph, bool fuse);
+
+// Makes a contraction of each sum of products that is a product of matrices.
+void FindProducts(Graph& graph);
 
 // Works out, before a loop starts, how often it will run, if it only counts up to a bound.
 void CountLoops(Graph& graph);
