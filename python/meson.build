@@ -13,6 +13,7 @@ if get_option('python')
     'tenon/_jax_pallas_grid.py',
     'tenon/_jax_pieces.py',
     'tenon/_jax_rules.py',
+    'tenon/_jax_sparse.py',
     'tenon/_loader.py',
     'tenon/_plugin_api.py',
     'tenon/_registration.py',

@@ -15,6 +15,7 @@ from tenon import (
     _jax_lowerings,
     _jax_pallas,
     _jax_rules,
+    _jax_sparse,
     _loader,
     _stand_in,
 )
@@ -59,6 +60,7 @@ def _offer_plugins() -> None:
         _jax_rules.enable_cpu_rules(ours)
         _jax_rules.enable_cpu_branches(ours)
         _jax_lowerings.enable_whole_operations(ours)
+        _jax_sparse.enable_sparse_products(ours)
         _jax_linalg.enable_linear_algebra(ours)
         _jax_pallas.enable_pallas(ours)
         _jax_dlpack.enable_dlpack_export(ours)
