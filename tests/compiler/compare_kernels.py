@@ -22,7 +22,7 @@ from program_files import SOURCES
 
 @dataclass
 class Compiled:
-    kernels: dict[str, str] = field(default_factory=dict)  
+    kernels: dict[str, str] = field(default_factory=dict)
     plan: str = ""
     error: str = ""
 

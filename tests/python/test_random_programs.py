@@ -22,3 +22,7 @@ def test_simulated_gpus_agree_with_plain_loops(python, gpu, driver):
     options = ["--platform", gpu, "--count", "40", "--elements", "20000", "--xla-every", "0"]
     output = python(RUN, *options, LD_LIBRARY_PATH=folder, TENON_CUBLAS="off")
     assert output == "40 programs, 0 failed\n"
+
+
+def test_no_plan_costs_far_more_than_the_unfused_plan_or_xla(python):
+    assert python(RUN, "--costs", "--count", "25") == "25 programs, 0 failed\n"

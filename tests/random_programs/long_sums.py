@@ -35,7 +35,9 @@ def generate(seed, most_elements):
         lambda xp, x: x.sum(axes),
         lambda xp, x: x.mean(axes),
         lambda xp, x: (x * x).sum(axes),
-        lambda xp, x: xp.tensordot(x, xp.sqrt(x.max(axis=_others(x, axes))), (axes, tuple(range(len(axes))))),
+        lambda xp, x: xp.tensordot(
+            x, xp.sqrt(x.max(axis=_others(x, axes))), (axes, tuple(range(len(axes))))
+        ),
         lambda xp, x: x.cumsum(longest),
         lambda xp, x: xp.flip(xp.flip(x, longest).cumsum(longest), longest),
     ]

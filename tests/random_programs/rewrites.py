@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from scope import Value, require
+from scope import NUMBERS, Value, require
 
 FEW = 3  # Of the places that an update writes along an axis.
 UNINLINED_OPS = 301  # A function with several callers and so many ops stays a function.
@@ -73,6 +73,43 @@ def sorted_scatter(s):
     return Value(sums, updates.bound * updates.shape[0])
 
 
+def long_scatter(s):
+    """Enough points to be taken in strips, with computed places and values."""
+    count, segments = s.randint(4000, 5000), max(s.extent(), 1)
+    batch, row = ([s.choice([2, 3, 17])] if s.chance(0.3) else [] for _ in range(2))
+    updates = s.summable(s.like((*batch, count, *row), s.choice(NUMBERS)), count)
+    ids, is_sorted = s.indices((*batch, count), segments), s.chance(0.4)
+    ids = jnp.sort(jnp.abs(ids % (segments + 1))) if is_sorted else ids
+    method = s.choice(["add", "add", "max", "min"])
+
+    def scatter(ids, updates):
+        places = jnp.zeros((segments, *row), updates.dtype).at[ids]
+        return getattr(places, method)(abs(updates), mode="drop", indices_are_sorted=is_sorted)
+
+    result = (jax.vmap(scatter) if batch else scatter)(ids, updates.array)
+    return Value(result, updates.bound * count)
+
+
+def fold_repeats(s):
+    """Folds an array that repeats along a new axis: that one, or others."""
+    x, repeats = s.number(1), s.randint(5, 70)
+    require(s.fits([x.size, repeats]) and x.size > 0)
+    x, axis = s.summable(x, x.size * repeats), s.randint(0, x.rank)
+    shape = (*x.shape[:axis], repeats, *x.shape[axis:])
+    repeated = Value(abs(jnp.broadcast_to(jnp.expand_dims(x.array, axis), shape)), x.bound)
+    axes, fold = s.some_axes(repeated), s.choice([lax.reduce_sum, lax.reduce_sum, lax.reduce_max])
+    return Value(fold(repeated.array, axes), x.bound * x.size * repeats)
+
+
+def spelt_product(s):
+    """A product of matrices as a broadcast, a multiplication and a sum."""
+    x, columns = s.number(2), s.extent()
+    require(s.fits([x.size, columns]))
+    x, y = s.factors(x, s.like((x.shape[-1], columns), x.dtype), x.shape[-1])
+    terms = x.array[..., None] * y.array.astype(x.dtype)
+    return Value(lax.reduce_sum(terms, [x.rank - 1]), x.bound * y.bound * x.shape[-1])
+
+
 def concatenate_many(s):
     x = s.any(1)
     axis, count = s.axis(x), s.randint(9, 40)
@@ -101,5 +138,5 @@ def update_in_a_call(s):
 
 WEIGHTS = {
     select_update: 3, sparse_sum: 1.5, sorted_scatter: 1, concatenate_many: 0.4,
-    update_in_a_call: 0.2,
+    update_in_a_call: 0.2, long_scatter: 0.5, fold_repeats: 1, spelt_product: 1,
 }  # fmt: skip

@@ -142,6 +142,7 @@ def check(seed, options):
     repeats = options.platform == "tenon_cpu" and seed % 11 == 10
     if not repeats and options.xla_every and seed % options.xla_every == 0:
         settings.append({"platform": "cpu"})
+
     def fails(program, settings):
         if options.costs:
             return find_excess(program, {"platform": options.platform, "threads": 1})
