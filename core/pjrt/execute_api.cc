@@ -172,8 +172,10 @@ absl::Status Execute(ExecuteArgs& args) {
   }
   turn = {};
   if (MustFinishFirst(executable)) {
-    // A failure reaches the host through the results, as that of any execution does.
-    for (const Outputs& started : outputs) started.finished.Await().IgnoreError();
+    // In the results, a failure would also fail all later programs that take their tokens.
+    absl::Status status;
+    for (const Outputs& started : outputs) status.Update(started.finished.Await());
+    TENON_RETURN_IF_ERROR(status);
   }
   for (size_t i = 0; i < args.num_devices; ++i) HandOver(outputs[i], args, i);
   return absl::OkStatus();
