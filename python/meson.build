@@ -16,6 +16,7 @@ if get_option('python')
     'tenon/_jax_sparse.py',
     'tenon/_loader.py',
     'tenon/_plugin_api.py',
+    'tenon/_profile.py',
     'tenon/_registration.py',
     'tenon/_stand_in.py',
     'tenon/_tools.py',

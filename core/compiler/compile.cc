@@ -9,9 +9,11 @@
 #include "core/compiler/dump.h"
 #include "core/compiler/kernel/build_kernel.h"
 #include "core/compiler/kernel/cpu/native_loops.h"
+#include "core/compiler/labels.h"
 #include "core/compiler/lower/lower.h"
 #include "core/compiler/optimize/passes.h"
 #include "core/compiler/optimize/plan_buffers.h"
+#include "core/compiler/origins.h"
 #include "core/plan/print.h"
 
 namespace tenon {
@@ -25,9 +27,9 @@ absl::Status FinishStep(absl::string_view name, const Graph& graph, const Compil
 }
 
 absl::Status BuildGraph(absl::string_view program, const CompileOptions& options, Graph& graph,
-                        Plan& plan, Dump& dump) {
+                        Origins& origins, Plan& plan, Dump& dump) {
   TENON_ASSIGN_OR_RETURN(const hlo::Module module, ReadDeviceProgram(program, options, plan, dump));
-  TENON_RETURN_IF_ERROR(Lower(module, graph));
+  TENON_RETURN_IF_ERROR(Lower(module, graph, origins));
   for (const PlanResult& result : plan.results) graph.functions[0].donors.push_back(result.donor);
   return FinishStep("lower", graph, options, dump);
 }
@@ -35,6 +37,7 @@ absl::Status BuildGraph(absl::string_view program, const CompileOptions& options
 struct Settings {
   const Target& target;
   bool optimize;
+  Origins& origins;
 };
 
 struct Pass {
@@ -65,6 +68,8 @@ constexpr Pass kPasses[] = {
     {"hoist-invariants", kOptimizing, Plain<HoistInvariants>},
     {"donate-parameters", kOptimizing, Plain<DonateParameters>},
     {"remake-fills", kOptimizing, Plain<RemakeFills>},
+    // From here on, stages take in the work of others.
+    {"note-origins", kAlways, [](Graph&, const Settings& s) { s.origins.NoteUnfusedStages(); }},
     {"absorb-transposes", kOptimizing, Plain<AbsorbTransposes>},
     {"inline-maps", kAlways,
      [](Graph& graph, const Settings& s) { InlineMaps(graph, s.optimize); }},
@@ -97,26 +102,29 @@ bool Applies(const Pass& pass, const Settings& settings) {
   return false;
 }
 
-absl::Status Optimize(Graph& graph, const Target& target, const CompileOptions& options,
-                      Dump& dump) {
-  const Settings settings{target, options.optimize};
+absl::Status Optimize(Graph& graph, Origins& origins, const Target& target,
+                      const CompileOptions& options, Dump& dump) {
+  const Settings settings{target, options.optimize, origins};
   for (const Pass& pass : kPasses) {
     if (!Applies(pass, settings)) continue;
     pass.run(graph, settings);
     TENON_RETURN_IF_ERROR(FinishStep(pass.name, graph, options, dump));
   }
+  origins.NoteFinalStages();
   return absl::OkStatus();
 }
 
-absl::Status BuildKernels(const Graph& graph, const KernelContext& context, Plan& plan,
-                          Dump& dump) {
+absl::Status BuildKernels(const Graph& graph, const Origins& origins, const KernelContext& context,
+                          Plan& plan, Dump& dump) {
   KernelLibrary& library = context.library;
+  Labeler labeler(graph, origins, plan.labels);
   const auto kernel_for = [&](const Node& node) {
     KernelCall call;
     call.kernel = library.Add(BuildKernel(context, graph, node, call.arguments));
+    call.label = labeler.ForKernel(node, library[call.kernel].symbol);
     return call;
   };
-  TENON_RETURN_IF_ERROR(PlanBuffers(graph, kernel_for, plan));
+  TENON_RETURN_IF_ERROR(PlanBuffers(graph, kernel_for, labeler, plan));
   dump.Step("plan", "plan", [&] { return Print(plan); });
   if (context.optimize && !context.target.gpu) CompileLoops(context, plan);
   for (int number = 0; number < library.size(); ++number) {
@@ -138,11 +146,12 @@ absl::StatusOr<Plan> Compile(absl::string_view program, const Target& target,
   KernelLibrary library;
   {
     Graph graph(target.has_fma);
-    TENON_RETURN_IF_ERROR(BuildGraph(program, options, graph, plan, dump));
-    TENON_RETURN_IF_ERROR(Optimize(graph, target, options, dump));
+    Origins origins(graph);
+    TENON_RETURN_IF_ERROR(BuildGraph(program, options, graph, origins, plan, dump));
+    TENON_RETURN_IF_ERROR(Optimize(graph, origins, target, options, dump));
     plan.cost = EstimateCost(graph);
     const KernelContext context{graph.scalars, target, library, options.optimize};
-    TENON_RETURN_IF_ERROR(BuildKernels(graph, context, plan, dump));
+    TENON_RETURN_IF_ERROR(BuildKernels(graph, origins, context, plan, dump));
   }
   if (options.verify) {
     TENON_RETURN_IF_ERROR(WithContext(Verify(library), "the compiler built a broken kernel"));

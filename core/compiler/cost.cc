@@ -4,6 +4,9 @@
 #include <optional>
 #include <vector>
 
+#include "core/base/hash_table.h"
+#include "core/compiler/graph/access.h"
+
 namespace tenon {
 namespace {
 
@@ -50,6 +53,33 @@ double Flops(const Stage& stage) {
   return per_point * static_cast<double>(stage.points()) + finishing;
 }
 
+// For each tensor, how many elements the stages load or store. Some may count twice.
+HashMap<TensorId, double> ElementsTouched(absl::Span<const Stage> stages) {
+  HashMap<TensorId, double> touched;
+  for (const Stage& stage : stages) {
+    for (Scalar load : Loads(Roots(stage))) {
+      touched[LoadedTensor(load)] += DistinctPoints(stage, load);
+    }
+    for (const Store* store : AllStores(stage)) {
+      touched[store->tensor] += DistinctPoints(stage, Position(*store));
+    }
+  }
+  return touched;
+}
+
+double BytesAccessed(const Graph& graph, const Node& node) {
+  HashMap<TensorId, double> touched = ElementsTouched(StagesOf(node));
+  double bytes = 0;
+  for (const Tensors& tensors : {Inputs(node), node.outputs}) {
+    for (TensorId tensor : tensors) {
+      const auto whole = static_cast<double>(graph.elements(tensor));
+      const double elements = StagesOf(node).empty() ? whole : std::min(touched[tensor], whole);
+      bytes += elements * ByteSize(graph.type(tensor).element);
+    }
+  }
+  return bytes;
+}
+
 class Estimator {
  public:
   explicit Estimator(const Graph& graph) : graph_(graph), functions_(graph.functions.size()) {}
@@ -79,12 +109,7 @@ class Estimator {
       }
     }
     if (!node.blocks.empty() || std::holds_alternative<Uninitialized>(node.op)) return cost;
-    for (const Stage& stage : StagesOf(node)) cost.flops += Flops(stage);
-    for (const Tensors& tensors : {Inputs(node), node.outputs}) {
-      for (TensorId tensor : tensors)
-        cost.bytes_accessed += static_cast<double>(graph_.bytes(tensor));
-    }
-    return cost;
+    return EstimateCost(graph_, node);
   }
 
   const Graph& graph_;
@@ -94,5 +119,11 @@ class Estimator {
 }  // namespace
 
 PlanCost EstimateCost(const Graph& graph) { return Estimator(graph).OfFunction(0); }
+
+PlanCost EstimateCost(const Graph& graph, const Node& node) {
+  PlanCost cost{.bytes_accessed = BytesAccessed(graph, node)};
+  for (const Stage& stage : StagesOf(node)) cost.flops += Flops(stage);
+  return cost;
+}
 
 }  // namespace tenon

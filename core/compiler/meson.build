@@ -8,4 +8,12 @@ subdir('lower')
 subdir('optimize')
 subdir('kernel')
 subdir('codegen')
-core_sources += files('compile.cc', 'cost.cc', 'device_program.cc', 'dump.cc', 'signature.cc')
+core_sources += files(
+  'compile.cc',
+  'cost.cc',
+  'device_program.cc',
+  'dump.cc',
+  'labels.cc',
+  'origins.cc',
+  'signature.cc',
+)

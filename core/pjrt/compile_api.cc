@@ -14,6 +14,7 @@
 #include "core/plan/encoding.h"
 #include "core/runtime/external/ffi_registry.h"
 #include "core/runtime/float_modes.h"
+#include "core/runtime/profile.h"
 
 namespace tenon {
 namespace {
@@ -43,12 +44,14 @@ absl::StatusOr<absl::string_view> ReadSource(const PJRT_Program* program) {
 absl::StatusOr<ProgramPtr> CompileSource(const PJRT_TopologyDescription& topology,
                                          absl::string_view source, const Placement& placement) {
   const CompileOptions options = WithPlacement(topology.compile_options, placement);
+  const ProfileClock::time_point start = ProfileClock::now();
   Plan plan;
   TENON_RETURN_IF_ERROR(RunOnLargeStack([&] {
     const DefaultFloatModes modes;  // The compiler folds constants.
     TENON_ASSIGN_OR_RETURN(plan, Compile(source, topology.target, options));
     return absl::OkStatus();
   }));
+  if (IsProfiling()) CountCompile(plan, ProfileClock::now() - start);
   return std::make_shared<Program>(std::string(source), topology.compiler_id, std::move(plan));
 }
 

@@ -16,18 +16,15 @@ concept List = requires(T list) { list.begin(); };
 // Every field of a struct of plan.h. One that gains a field fails to compile until it is moved.
 template <typename T>
 auto FieldsOf(T& value) {
-  if constexpr (OneOf<T, Step>) {
-    auto& [a] = value;
-    return std::tie(a);
-  } else if constexpr (OneOf<T, Shape, Place, LaunchStep, RepeatStep, CaseStep, PlanFunction,
-                             PlanCost, Grid, Exchange>) {
+  if constexpr (OneOf<T, Shape, Place, Step, LaunchStep, CaseStep, PlanFunction, PlanCost,
+                      PlanTemporary, Grid, Exchange>) {
     auto& [a, b] = value;
     return std::tie(a, b);
-  } else if constexpr (OneOf<T, CopyStep, WhileStep, ExternalStep, PlanParameter, PlanResult,
+  } else if constexpr (OneOf<T, CopyStep, RepeatStep, ExternalStep, PlanParameter, PlanLabel,
                              Tiling>) {
     auto& [a, b, c] = value;
     return std::tie(a, b, c);
-  } else if constexpr (OneOf<T, CallStep>) {
+  } else if constexpr (OneOf<T, CallStep, WhileStep, PlanResult>) {
     auto& [a, b, c, d] = value;
     return std::tie(a, b, c, d);
   } else if constexpr (OneOf<T, PlanKernel, PlanMatrix, CallAttribute>) {
@@ -38,8 +35,8 @@ auto FieldsOf(T& value) {
     return std::tie(a, b, c, d, e, f, g);
   } else {
     static_assert(OneOf<T, Plan>);
-    auto& [a, b, c, d, e, f, g, h, i, j, k, l] = value;
-    return std::tie(a, b, c, d, e, f, g, h, i, j, k, l);
+    auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n] = value;
+    return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n);
   }
 }
 

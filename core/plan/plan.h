@@ -55,12 +55,14 @@ struct WhileStep {
   Steps condition;
   Place predicate;
   Steps body;
+  std::optional<LaunchStep> whole;  // A kernel that does the same, faster.
 };
 
 // Runs `body` as many times as the int64 at `count` says when the step starts.
 struct RepeatStep {
   Place count;
   Steps body;
+  std::optional<LaunchStep> whole;  // A kernel that does the same, faster.
 };
 
 // Runs the branch that the int32 at `index` names, or the last one if it names none.
@@ -79,6 +81,7 @@ struct ExternalStep {
 struct Step {
   std::variant<LaunchStep, CopyStep, CallStep, WhileStep, RepeatStep, CaseStep, ExternalStep>
       action;
+  std::optional<int> label;  // In the plan's. Launches, copies and external calls have one.
 };
 
 struct PlanFunction {
@@ -134,12 +137,26 @@ struct PlanResult {
   // refers to that parameter's own place.
   std::optional<int> donor;
   MemoryKind memory = MemoryKind::kDevice;
+  std::optional<int> label;
 };
 
 // Estimates for people to read. A loop counts once, and a choice as its costliest branch.
 struct PlanCost {
   double flops = 0;
   double bytes_accessed = 0;
+};
+
+// What profiles, traces and dumps call a step or an array.
+struct PlanLabel {
+  std::string name;    // "kernel_1f2e3d4c dot_general, tanh"; for an array, the op that makes it.
+  std::string source;  // "/home/me/train.py:12,14", or empty.
+  PlanCost cost;       // Of one run of the step.
+};
+
+// The part of an arena that the arrays with one label take.
+struct PlanTemporary {
+  int label = 0;
+  int64_t bytes = 0;
 };
 
 struct Plan {
@@ -157,6 +174,8 @@ struct Plan {
   std::vector<ExternalCall> external_calls;
   PlanCost cost;
   int64_t work = 0;  // A rough count of operations; INT64_MAX when a loop's length is unknown.
+  std::vector<PlanLabel> labels;
+  std::vector<PlanTemporary> temporaries;  // Those in the entry's arena when it is fullest.
 };
 
 }  // namespace tenon

@@ -7,10 +7,11 @@ namespace tenon {
 namespace {
 
 using absl::StrAppend;
+using absl::StrCat;
 
 std::string ToString(const Place& place) {
   constexpr const char* kSpaces[] = {"parameter", "result", "constant", "arena+"};
-  return absl::StrCat(kSpaces[static_cast<int>(place.space)], place.index);
+  return StrCat(kSpaces[static_cast<int>(place.space)], place.index);
 }
 
 std::string ToString(const std::vector<Place>& places) {
@@ -18,33 +19,53 @@ std::string ToString(const std::vector<Place>& places) {
                        [](std::string* out, Place place) { *out += ToString(place); });
 }
 
-void PrintSteps(const Steps& steps, const std::string& indent, std::string& text) {
+std::string ToString(const LaunchStep& launch) {
+  return StrCat("launch #", launch.kernel, "(", ToString(launch.arguments), ")");
+}
+
+// The step's first line.
+std::string Heading(const Step& step) {
+  if (const auto* launch = std::get_if<LaunchStep>(&step.action)) return ToString(*launch);
+  if (const auto* copy = std::get_if<CopyStep>(&step.action)) {
+    return StrCat("copy ", copy->bytes, " bytes from ", ToString(copy->from), " to ",
+                  ToString(copy->to));
+  }
+  if (const auto* call = std::get_if<CallStep>(&step.action)) {
+    return StrCat("call function ", call->function, "(", ToString(call->parameters), ") -> ",
+                  ToString(call->results), " at arena+", call->arena_offset);
+  }
+  if (const auto* external = std::get_if<ExternalStep>(&step.action)) {
+    return StrCat("external #", external->call, "(", ToString(external->operands), ") -> ",
+                  ToString(external->results));
+  }
+  if (const auto* loop = std::get_if<WhileStep>(&step.action)) {
+    return StrCat("while ", ToString(loop->predicate), " after");
+  }
+  if (const auto* repeat = std::get_if<RepeatStep>(&step.action)) {
+    return StrCat("repeat ", ToString(repeat->count), " times");
+  }
+  return StrCat("case ", ToString(std::get<CaseStep>(step.action).index));
+}
+
+std::string Comment(const PlanLabel& label) {
+  return StrCat("  // ", label.name, label.source.empty() ? "" : " at ", label.source);
+}
+
+void PrintSteps(const Plan& plan, const Steps& steps, const std::string& indent,
+                std::string& text) {
   for (const Step& step : steps) {
-    text += indent;
-    if (const auto* launch = std::get_if<LaunchStep>(&step.action)) {
-      StrAppend(&text, "launch #", launch->kernel, "(", ToString(launch->arguments), ")\n");
-    } else if (const auto* copy = std::get_if<CopyStep>(&step.action)) {
-      StrAppend(&text, "copy ", copy->bytes, " bytes from ", ToString(copy->from), " to ",
-                ToString(copy->to), "\n");
-    } else if (const auto* call = std::get_if<CallStep>(&step.action)) {
-      StrAppend(&text, "call function ", call->function, "(", ToString(call->parameters), ") -> ",
-                ToString(call->results), " at arena+", call->arena_offset, "\n");
-    } else if (const auto* external = std::get_if<ExternalStep>(&step.action)) {
-      StrAppend(&text, "external #", external->call, "(", ToString(external->operands), ") -> ",
-                ToString(external->results), "\n");
-    } else if (const auto* loop = std::get_if<WhileStep>(&step.action)) {
-      StrAppend(&text, "while ", ToString(loop->predicate), " after\n");
-      PrintSteps(loop->condition, indent + "  ", text);
+    StrAppend(&text, indent, Heading(step), step.label ? Comment(plan.labels[*step.label]) : "",
+              "\n");
+    if (const auto* loop = std::get_if<WhileStep>(&step.action)) {
+      PrintSteps(plan, loop->condition, indent + "  ", text);
       StrAppend(&text, indent, "do\n");
-      PrintSteps(loop->body, indent + "  ", text);
+      PrintSteps(plan, loop->body, indent + "  ", text);
     } else if (const auto* repeat = std::get_if<RepeatStep>(&step.action)) {
-      StrAppend(&text, "repeat ", ToString(repeat->count), " times\n");
-      PrintSteps(repeat->body, indent + "  ", text);
+      PrintSteps(plan, repeat->body, indent + "  ", text);
     } else if (const auto* choice = std::get_if<CaseStep>(&step.action)) {
-      StrAppend(&text, "case ", ToString(choice->index), "\n");
       for (const Steps& branch : choice->branches) {
         StrAppend(&text, indent, "branch\n");
-        PrintSteps(branch, indent + "  ", text);
+        PrintSteps(plan, branch, indent + "  ", text);
       }
     }
   }
@@ -57,10 +78,14 @@ std::string Print(const Plan& plan) {
   for (size_t number = 0; number < plan.functions.size(); ++number) {
     const PlanFunction& function = plan.functions[number];
     StrAppend(&text, "function ", number, ": ", function.arena_bytes, " bytes of arena\n");
-    PrintSteps(function.steps, "  ", text);
+    PrintSteps(plan, function.steps, "  ", text);
   }
   for (size_t number = 0; number < plan.external_calls.size(); ++number) {
     StrAppend(&text, "external #", number, ": ", plan.external_calls[number].target, "\n");
+  }
+  for (const PlanTemporary& temporary : plan.temporaries) {
+    StrAppend(&text, "temporary: ", temporary.bytes, " bytes",
+              Comment(plan.labels[temporary.label]), "\n");
   }
   return text;
 }

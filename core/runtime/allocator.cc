@@ -23,14 +23,14 @@ int64_t CapacityFor(int64_t bytes) {
   return RoundUp(std::max<int64_t>(bytes, 1), std::max(step, kBufferAlignment));
 }
 
+}  // namespace
+
 std::string FormatBytes(int64_t bytes) {
   if (bytes < 1024) return Format("%d bytes", bytes);
   const int power = (std::bit_width(static_cast<uint64_t>(bytes)) - 1) / 10;
   const double amount = static_cast<double>(bytes) / static_cast<double>(int64_t{1} << 10 * power);
   return Format("%.1f %ciB", amount, "KMGTPE"[power - 1]);
 }
-
-}  // namespace
 
 Allocator::Allocator(Device& device, std::optional<int64_t> limit)
     : device_(device), stats_{.limit = limit} {}

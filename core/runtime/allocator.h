@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -13,6 +14,8 @@
 #include "core/runtime/device.h"
 
 namespace tenon {
+
+std::string FormatBytes(int64_t bytes);  // "12 bytes", "1.5 GiB"
 
 struct MemoryStats {
   int64_t bytes_in_use = 0;  // As requested.

@@ -4,6 +4,7 @@
 
 #include "core/base/status.h"
 #include "core/runtime/fork.h"
+#include "core/runtime/profile.h"
 
 namespace tenon {
 
@@ -44,6 +45,11 @@ absl::StatusOr<void*> MemoryBlock::Address() {
   allocation_ = *allocation;
   generation_ = ForkGeneration();
   return allocation_.address;
+}
+
+void MemoryBlock::ChargeTo(const ProfileKey& holder) {
+  charge_.reset();
+  charge_ = std::make_unique<MemoryCharge>(holder, bytes_);
 }
 
 Hold::Hold(std::shared_ptr<MemoryBlock> block, Event ready)

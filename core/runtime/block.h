@@ -11,6 +11,9 @@
 
 namespace tenon {
 
+class MemoryCharge;
+struct ProfileKey;
+
 class MemoryBlock {
  public:
   // Takes memory only when its address is first needed, so that queued work holds none.
@@ -28,6 +31,9 @@ class MemoryBlock {
   // True for the first job to be queued with this block, which is charged with keeping it alive.
   bool IsNewToQueues() { return !was_queued_.exchange(true); }
 
+  // Tells a running profile what the memory holds from now on. For the block's only writer.
+  void ChargeTo(const ProfileKey& holder);
+
  private:
   friend class Hold;
 
@@ -43,6 +49,7 @@ class MemoryBlock {
   Allocation allocation_;
   int generation_ = 0;  // Of the process that allocated.
   Event returned_;
+  std::unique_ptr<MemoryCharge> charge_;
 };
 
 // A reader's claim on an array: keeps the block alive, and keeps donation from writing to it.

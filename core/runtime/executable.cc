@@ -1,6 +1,7 @@
 #include "core/runtime/executable.h"
 
 #include <algorithm>
+#include <list>
 #include <optional>
 #include <utility>
 
@@ -9,6 +10,7 @@
 #include "core/runtime/exception.h"
 #include "core/runtime/external/context.h"
 #include "core/runtime/external/host_function.h"
+#include "core/runtime/profile.h"
 #include "core/runtime/trace.h"
 #include "core/runtime/walker.h"
 
@@ -45,6 +47,26 @@ std::vector<Event> PendingEvents(const Holds& holds) {
     }
   }
   return events;
+}
+
+ProfileKey HolderOf(const Plan& plan, const std::string& kind, std::optional<int> label) {
+  if (!label || plan.labels[*label].name.empty()) return {plan.name, kind};
+  return {plan.name, kind + " of " + plan.labels[*label].name, plan.labels[*label].source};
+}
+
+// Tells the profile what an execution holds. Returns the charges that end with it.
+std::list<MemoryCharge> ChargeMemory(const Plan& plan, const Blocks& results,
+                                     int64_t temporary_bytes) {
+  for (int i = 0; i < results.size(); ++i) {
+    results[i]->ChargeTo(HolderOf(plan, "results", plan.results[i].label));
+  }
+  std::list<MemoryCharge> charges;
+  for (const auto& [label, bytes] : plan.temporaries) {
+    charges.emplace_back(HolderOf(plan, "temporaries", label), bytes);
+    temporary_bytes -= bytes;
+  }
+  charges.emplace_back(ProfileKey{plan.name, "other temporaries, and scratch"}, temporary_bytes);
+  return charges;
 }
 
 }  // namespace
@@ -231,15 +253,15 @@ Event Executable::Enqueue(Arguments& arguments, const Blocks& results, bool over
       job.held_bytes += ByteSize(plan_->parameters[i].shape);
     }
   }
-  job.run = [self = shared_from_this(), queued = std::move(queued), results,
-             temporary =
-                 std::make_unique<MemoryBlock>(device_, temporary_bytes_, Lifetime::kTemporary),
-             context = std::move(arguments.context)] {
-    absl::Status status =
-        CatchExceptions([&] { return self->Run(queued, results, *temporary, context.get()); });
-    if (self->has_exchanges_) context->communicator->Leave(status);
-    return status;
-  };
+  job.run =
+      [self = shared_from_this(), queued = std::move(queued), results,
+       temporary = std::make_unique<MemoryBlock>(device_, temporary_bytes_, Lifetime::kTemporary),
+       context = std::move(arguments.context), expected = IsProfiling() ? ExpectRun() : nullptr] {
+        absl::Status status =
+            CatchExceptions([&] { return self->Run(queued, results, *temporary, context.get()); });
+        if (self->has_exchanges_) context->communicator->Leave(status);
+        return status;
+      };
   if (!has_exchanges_) WaitForRoom(arguments.route);
   return QueueOf(arguments.route).Push(std::move(job));
 }
@@ -260,6 +282,8 @@ absl::Status Executable::Run(const Holds& arguments, const Blocks& results, Memo
     arena = static_cast<char*>(address);
   }
 
+  std::list<MemoryCharge> charges;
+  if (IsProfiling()) charges = ChargeMemory(*plan_, results, temporary_bytes_);
   const TraceSpan span(plan_->name);
   return device_->device().Run([&](Stream& stream) {
     for (int i = 0; i < results.size(); ++i) {

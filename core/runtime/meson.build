@@ -17,6 +17,8 @@ core_sources += files(
   'host_array.cc',
   'local_device.cc',
   'options.cc',
+  'profile.cc',
+  'profile_table.cc',
   'trace.cc',
   'transfer.cc',
   'walker.cc',

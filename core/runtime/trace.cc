@@ -1,5 +1,6 @@
 #include "core/runtime/trace.h"
 
+#include <atomic>
 #include <chrono>
 #include <mutex>
 #include <utility>
@@ -14,8 +15,11 @@ constexpr size_t kMostEvents = 1'000'000;
 
 struct Trace {
   std::mutex mutex;
+  bool is_running = false;
   std::vector<TraceEvent> events;
 };
+
+std::atomic<bool> takes_new_events = false;
 
 // Never destroyed: a queue may still be running as the process ends.
 Trace& TheTrace() {
@@ -31,12 +35,21 @@ int ThreadNumber() {
 
 }  // namespace
 
-bool StartTrace() { return !TraceSpan::is_tracing_.exchange(true); }
+bool IsTracing() { return takes_new_events.load(std::memory_order_relaxed); }
+
+bool StartTrace() {
+  Trace& trace = TheTrace();
+  const std::lock_guard lock(trace.mutex);
+  if (std::exchange(trace.is_running, true)) return false;
+  takes_new_events = true;
+  return true;
+}
 
 std::vector<TraceEvent> StopTrace() {
   Trace& trace = TheTrace();
   const std::lock_guard lock(trace.mutex);
-  TraceSpan::is_tracing_ = false;
+  trace.is_running = false;
+  takes_new_events = false;
   return std::exchange(trace.events, {});
 }
 
@@ -46,10 +59,11 @@ int64_t TraceSpan::Now() {
 
 void TraceSpan::Record() const noexcept {
   CatchExceptions([this] {
-    TraceEvent event{std::string(name_), ThreadNumber(), begin_ns_, Now()};
+    TraceEvent event{std::string(name_), std::string(source_), ThreadNumber(), begin_ns_, Now()};
     Trace& trace = TheTrace();
     const std::lock_guard lock(trace.mutex);
-    if (is_tracing_ && trace.events.size() < kMostEvents) trace.events.push_back(std::move(event));
+    if (trace.is_running) trace.events.push_back(std::move(event));
+    takes_new_events = trace.is_running && trace.events.size() < kMostEvents;
     return absl::OkStatus();
   }).IgnoreError();
 }

@@ -5,6 +5,7 @@
 
 #include "core/base/status.h"
 #include "core/runtime/exception.h"
+#include "core/runtime/profile.h"
 
 namespace tenon {
 namespace {
@@ -22,6 +23,7 @@ absl::Status Download(const Hold& source, int64_t offset, const HostArray& array
 absl::Status CopyBlock(MemoryBlock& target, const Hold& source, int64_t bytes) {
   TENON_ASSIGN_OR_RETURN(const void* from, source.AwaitAddress());
   TENON_ASSIGN_OR_RETURN(void* to, target.Address());
+  if (IsProfiling()) target.ChargeTo({.name = "copies of arrays"});
   return target.device().device().Run([&](Stream& stream) { return stream.Copy(to, from, bytes); });
 }
 
@@ -32,6 +34,7 @@ absl::StatusOr<Contents> CopyFromHost(const std::shared_ptr<LocalDevice>& device
   auto block = std::make_shared<MemoryBlock>(device, array.bytes());
   device->WaitForMemory();
   TENON_ASSIGN_OR_RETURN(void* address, block->Address());
+  if (IsProfiling()) block->ChargeTo({.name = "arrays from the host"});
   TENON_RETURN_IF_ERROR(
       device->device().Run([&](Stream& stream) { return stream.Upload(address, array); }));
   return Contents{std::move(block)};

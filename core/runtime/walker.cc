@@ -7,6 +7,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "core/base/status.h"
+#include "core/runtime/profile.h"
 #include "core/runtime/trace.h"
 
 namespace tenon {
@@ -21,26 +22,50 @@ class Walker {
         constants_(code.constants()),
         scratch_(scratch),
         stream_(stream),
-        externals_(externals) {}
+        externals_(externals),
+        is_watched_(IsTracing() || IsProfiling()) {}
 
+  absl::Status RunEntry(const Frame& frame) {
+    const Steps& steps = plan_.functions.front().steps;
+    if (!IsProfiling()) return Run(steps, frame);
+    tallies_.resize(plan_.labels.size());
+    const ProfileClock::time_point start = ProfileClock::now();
+    absl::Status status = Run(steps, frame);
+    CountRun(plan_, ProfileClock::now() - start, tallies_);
+    return status;
+  }
+
+ private:
   absl::Status Run(const Steps& steps, const Frame& frame) {
     for (const Step& step : steps) {
-      TENON_RETURN_IF_ERROR(
-          std::visit([&](const auto& action) { return Run(action, frame); }, step.action));
+      TENON_RETURN_IF_ERROR(is_watched_ && step.label ? Watch(step, frame) : Run(step, frame));
     }
     return absl::OkStatus();
   }
 
- private:
+  absl::Status Run(const Step& step, const Frame& frame) {
+    return std::visit([&](const auto& action) { return Run(action, frame); }, step.action);
+  }
+
+  // A profile waits for the device after each step, so that it times the work and not the launch.
+  absl::Status Watch(const Step& step, const Frame& frame) {
+    const PlanLabel& label = plan_.labels[*step.label];
+    const TraceSpan span(label.name, label.source);
+    if (tallies_.empty()) return Run(step, frame);
+    const ProfileClock::time_point start = ProfileClock::now();
+    TENON_RETURN_IF_ERROR(Run(step, frame));
+    TENON_RETURN_IF_ERROR(stream_.Await());
+    tallies_[*step.label] += {1, ProfileClock::now() - start};
+    return absl::OkStatus();
+  }
+
   absl::Status Run(const LaunchStep& launch, const Frame& frame) {
-    const TraceSpan span(plan_.kernels[launch.kernel].symbol);
     arguments_.resize(launch.arguments.size());
     Resolve(launch.arguments, frame, arguments_.data());
     return stream_.Launch(code_, launch.kernel, arguments_, scratch_);
   }
 
   absl::Status Run(const CopyStep& copy, const Frame& frame) {
-    const TraceSpan span("copy");
     return stream_.Copy(Resolve(copy.to, frame), Resolve(copy.from, frame), copy.bytes);
   }
 
@@ -54,6 +79,7 @@ class Walker {
   }
 
   absl::Status Run(const WhileStep& loop, const Frame& frame) {
+    if (loop.whole && !is_watched_) return Run(*loop.whole, frame);
     while (true) {
       TENON_RETURN_IF_ERROR(Run(loop.condition, frame));
       uint8_t predicate = 0;
@@ -64,6 +90,7 @@ class Walker {
   }
 
   absl::Status Run(const RepeatStep& loop, const Frame& frame) {
+    if (loop.whole && !is_watched_) return Run(*loop.whole, frame);
     int64_t count = 0;
     if (loop.count.space == Place::Space::kConstant) {
       std::memcpy(&count, plan_.constants[loop.count.index].data(), sizeof count);
@@ -86,7 +113,6 @@ class Walker {
 
   absl::Status Run(const ExternalStep& call, const Frame& frame) {
     const ExternalCall& external = plan_.external_calls[call.call];
-    const TraceSpan span(external.target);
     const size_t operands = call.operands.size();
     arguments_.resize(operands + call.results.size());
     Resolve(call.operands, frame, arguments_.data());
@@ -122,6 +148,8 @@ class Walker {
   void* const scratch_;
   Stream& stream_;
   const Externals& externals_;
+  const bool is_watched_;
+  std::vector<Tally> tallies_;  // By label. Empty unless a profile is running.
   absl::InlinedVector<void*, 32> arguments_;
 };
 
@@ -129,7 +157,7 @@ class Walker {
 
 absl::Status Walk(const Plan& plan, const Code& code, const Frame& frame, void* scratch,
                   Stream& stream, const Externals& externals) {
-  return Walker(plan, code, scratch, stream, externals).Run(plan.functions.front().steps, frame);
+  return Walker(plan, code, scratch, stream, externals).RunEntry(frame);
 }
 
 }  // namespace tenon

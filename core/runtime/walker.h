@@ -24,7 +24,8 @@ struct Externals {
   const CallContext* context = nullptr;
 };
 
-// Runs the entry function. `scratch` has the size that `code` asks for.
+// Runs the entry function. `scratch` has the size that `code` asks for. While a trace or a profile
+// is running, it reports each step, and so steps through the loops that a kernel would run whole.
 absl::Status Walk(const Plan& plan, const Code& code, const Frame& frame, void* scratch,
                   Stream& stream, const Externals& externals = {});
 

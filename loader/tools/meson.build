@@ -24,6 +24,7 @@ tenon_tool = executable(
     'conform/lifetime_checks.cc',
     'conform/program_checks.cc',
     'conform/table_checks.cc',
+    'profile.cc',
     'tenon.cc',
   ),
   kwargs: tool_settings,

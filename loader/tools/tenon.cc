@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <iostream>
+#include <optional>
 
 #include "loader/host.h"
 #include "loader/tools/command_line.h"
@@ -10,6 +11,7 @@
 #include "loader/tools/files.h"
 #include "loader/tools/npy.h"
 #include "loader/tools/npz.h"
+#include "loader/tools/profile.h"
 
 namespace tenon::tools {
 namespace {
@@ -24,6 +26,7 @@ struct Request {
   std::string function;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
+  bool profiles = false;
 };
 
 // Calls `body`, and puts the file's name before the message of an error.
@@ -91,6 +94,8 @@ void Check(const Request& request) {
 
 void Run(const Request& request) {
   const host::Client client(request.platform);
+  std::optional<Profile> profile;
+  if (request.profiles) profile.emplace(client);
   std::vector<host::Buffer> arguments;
   for (const std::string& input : request.inputs) {
     for (const host::Array& array : ReadInput(input)) {
@@ -113,6 +118,7 @@ void Run(const Request& request) {
       PrintResult(i, results[i].Download());
     }
   }
+  if (profile) std::cerr << Printable(profile->Finish(), "\n");
 }
 
 CLI::App* AddCommand(CLI::App& app, const char* name, const char* description, Request& request) {
@@ -170,6 +176,8 @@ int main(int argc, char** argv) {
                   "Where to save the next result; the rest are printed")
       ->allow_extra_args(false)
       ->type_name("B.npy");
+  run->add_flag("--profile", request.profiles,
+                "End with a table of where time and memory went, on standard error");
   AddCommand(app, "check", "Compile a program without running it", request)
       ->add_option("-a,--arch", request.architecture,
                    "Compile for a device that need not be present, such as sm_90 or gfx942")

@@ -5,14 +5,15 @@ import os
 import sys
 from typing import NoReturn
 
-from tenon import _stand_in, platforms
+from tenon import _profile, _stand_in, platforms
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m tenon",
-        usage="%(prog)s [--platform P] (SCRIPT | -m MODULE | -c CODE) [ARGS...]",
+        usage="%(prog)s [--platform P] [--profile] (SCRIPT | -m MODULE | -c CODE) [ARGS...]",
         description=__doc__,
+        allow_abbrev=False,
     )
     parser.add_argument(
         "--platform",
@@ -20,13 +21,18 @@ def _parser() -> argparse.ArgumentParser:
         default=_stand_in.requested() or "cpu",
         help="the back end to replace: cpu, cuda or rocm (default: TENON_REPLACE, or cpu)",
     )
+    parser.add_argument(
+        "--profile",
+        action="store_true",
+        help="end with a table of where time and memory went, on standard error",
+    )
     return parser
 
 
 def _program(arguments: list[str]) -> list[str]:
     """What follows our own options, which is for Python to read."""
     while arguments and arguments[0].startswith(("--", "-h")):
-        arguments = arguments[1 if "=" in arguments[0] else 2 :]
+        arguments = arguments[2 if arguments[0] == "--platform" else 1 :]
     return arguments
 
 
@@ -48,6 +54,8 @@ def main() -> NoReturn:
         _stand_in.request(_stand_in.backend_for(options.platform, platforms()))
     except ValueError as error:
         parser.error(str(error))
+    if options.profile:
+        _profile.request()
     os.execv(sys.executable, [sys.executable, *_interpreter_options(), *program])
 
 

@@ -1,7 +1,7 @@
 """The parts of a plugin's C ABI (abi/) that JAX does not call by itself."""
 
 import ctypes
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from ctypes import CFUNCTYPE, POINTER, Structure, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from typing import Any
 
@@ -12,6 +12,9 @@ _STAGES = ("instantiate", "prepare", "initialize", "execute")
 
 # PJRT_Extension_Type
 _CUSTOM_CALL, _PROFILER, _FFI = 0, 1, 5
+
+# Asks a profiler for a table rather than a trace.
+_TABLE_OPTIONS = b"tenon-table"
 
 _Slot = CFUNCTYPE(c_void_p, c_void_p)
 _HEAD = (("struct_size", c_size_t), ("extension_start", c_void_p))
@@ -33,8 +36,36 @@ class _Extension(Structure):
     _fields_ = (*_EXTENSION_HEAD, ("first_slot", _Slot))
 
 
+class _ProfilerApi(Structure):
+    _fields_ = (
+        *_HEAD,
+        ("error_slots", c_void_p * 3),
+        *((slot, _Slot) for slot in ("create", "destroy", "start", "stop", "collect_data")),
+    )
+
+
 class _ProfilerExtension(Structure):
-    _fields_ = (*_EXTENSION_HEAD, ("api_size", POINTER(c_size_t)), ("context_id", c_int64))
+    _fields_ = (*_EXTENSION_HEAD, ("api", POINTER(_ProfilerApi)), ("context_id", c_int64))
+
+
+class _CreateProfilerArgs(Structure):
+    _fields_ = (
+        ("struct_size", c_size_t),
+        ("options", c_char_p),
+        ("options_size", c_size_t),
+        ("profiler", c_void_p),
+    )
+
+
+class _ProfilerArgs(Structure):
+    """The other calls' arguments. Only collect_data has the last two."""
+
+    _fields_ = (
+        ("struct_size", c_size_t),
+        ("profiler", c_void_p),
+        ("data", c_void_p),
+        ("data_size", c_size_t),
+    )
 
 
 class _InitializeArgs(Structure):
@@ -91,11 +122,28 @@ class PluginApi:
 
     def offer_profiler(self, api_size: int) -> None:
         """Makes the plugin list its profiler, with a table of the size that the host expects."""
-        wanted = _ProfilerExtension(
-            ctypes.sizeof(_ProfilerExtension), _PROFILER, None, ctypes.pointer(c_size_t(api_size))
-        )
+        table = ctypes.pointer(_ProfilerApi(api_size))
+        wanted = _ProfilerExtension(ctypes.sizeof(_ProfilerExtension), _PROFILER, None, table)
         args = _InitializeArgs(extension_start=ctypes.addressof(wanted))
         self._call(self._api.plugin_initialize, args)
+
+    def start_profile(self) -> Callable[[], bytes]:
+        """Comes after `offer_profiler`. Returns what stops the profile and gives its table."""
+        address = ctypes.addressof(self._extension(_PROFILER))
+        api = _ProfilerExtension.from_address(address).api.contents
+        created = _CreateProfilerArgs(0, _TABLE_OPTIONS, len(_TABLE_OPTIONS))
+        self._call(api.create, created)
+        args = _ProfilerArgs(0, created.profiler)
+        self._call(api.start, args)
+
+        def finish() -> bytes:
+            self._call(api.stop, args)
+            self._call(api.collect_data, args)
+            table = ctypes.string_at(args.data, args.data_size)
+            self._call(api.destroy, args)
+            return table
+
+        return finish
 
     def register_handler(self, name: str, handler: object, api_version: int) -> None:
         """`handler` is a capsule, or a dictionary of capsules by stage."""
@@ -123,7 +171,7 @@ class PluginApi:
             if extension.type == kind:
                 return extension
             address = extension.next
-        raise RuntimeError("the plugin is too old to run FFI handlers")
+        raise RuntimeError(f"the plugin is too old: it lacks the extension of type {kind}")
 
     def _call(self, slot: Any, args: Structure) -> None:
         args.struct_size = ctypes.sizeof(args)

@@ -17,6 +17,7 @@ from tenon import (
     _jax_rules,
     _jax_sparse,
     _loader,
+    _profile,
     _stand_in,
 )
 from tenon._plugin_api import PluginApi
@@ -55,7 +56,9 @@ def _offer_plugins() -> None:
         _jax_backends.enable_donation(names)
         _jax_backends.enable_compilation_cache(names)
     if ours := {name for name in names if name.startswith(PREFIX)}:
-        _jax_ffi.enable_ffi({name: api for name, api in apis.items() if api})
+        loaded = {name: api for name, api in apis.items() if api}
+        _profile.start_if_requested(loaded.values())
+        _jax_ffi.enable_ffi(loaded)
         _jax_callbacks.enable_callbacks(ours)
         _jax_rules.enable_cpu_rules(ours)
         _jax_rules.enable_cpu_branches(ours)

@@ -35,7 +35,7 @@ class Compiled:
 
 
 def kernels_in(listing: str) -> dict[str, str]:
-    """The text of each kernel, by a digest of it. A build's own names depend on its enumerations."""
+    """The text of each kernel, by its digest. A build's own names depend on its enumerations."""
     digests, kernels = {}, {}
     for entry in re.split(r"^#\d+ ", listing, flags=re.MULTILINE)[1:]:
         symbol, _, text = entry.partition(": ")
@@ -57,6 +57,7 @@ def compile_with(plugin: Path, program: Path, options: argparse.Namespace) -> Co
         if not listings:
             return Compiled(error=result.stderr)
         plan = next(Path(dump).glob("*/*.plan")).read_text()
+        plan = re.sub(r"^temporary: .*\n|  // .*", "", plan, flags=re.MULTILINE)  # Its labels.
         return Compiled(kernels_in(listings[0].read_text()), plan)
 
 

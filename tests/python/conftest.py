@@ -14,6 +14,7 @@ import tenon
 # Every back end starts, whatever the caller's shell selects.
 jax.config.update("jax_platforms", "")
 os.environ.pop("TENON_REPLACE", None)
+os.environ.pop("TENON_PROFILE", None)
 jax.config.update("jax_num_cpu_devices", 8)
 jax.config.update("jax_enable_compilation_cache", False)
 os.environ["TENON_CACHE_DIR"] = "off"

@@ -1,5 +1,7 @@
 """The parts of JAX that need more of a platform than running programs."""
 
+import re
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -56,6 +58,7 @@ def test_cost_and_memory_analysis():
     assert "dot" in compiled.as_text()
 
 
+@pytest.mark.filterwarnings("ignore:builtin type event_stats")  # As an error, it aborts jaxlib.
 def test_a_trace_has_the_program_and_its_kernels(platform, tmp_path):
     @jax.jit
     def traced(x):
@@ -68,7 +71,9 @@ def test_a_trace_has_the_program_and_its_kernels(platform, tmp_path):
     (line,) = trace.find_plane_with_name(f"/device:CUSTOM:{platform}").lines
     program, kernel, *transfers = sorted(line.events, key=lambda event: event.start_ns)
     assert [event.name for event in (program, *transfers)] == ["jit_traced", "send", "recv"]
-    assert kernel.name.startswith("kernel_")
+    assert re.fullmatch("kernel_[0-9a-f]{8} multiply", kernel.name)
+    line = traced.__wrapped__.__code__.co_firstlineno + 2
+    assert {dict(event.stats)["source"] for event in (kernel, *transfers)} == {f"{__file__}:{line}"}
     assert program.start_ns <= kernel.start_ns <= kernel.end_ns <= program.end_ns < 60e9
 
 

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_join.h"
 #include "core/compiler/lower/ops.h"
+#include "core/compiler/origins.h"
 
 namespace tenon::lower {
 namespace {
@@ -76,7 +77,10 @@ absl::Status Scope::LowerOp(const hlo::Op& op) {
     }
   }
 
-  TENON_ASSIGN_OR_RETURN(Arrays results, lowering->lower(site));
+  program_.origins.BeginOp(op, function_);
+  Lowered lowered = lowering->lower(site);
+  program_.origins.EndOp();
+  TENON_ASSIGN_OR_RETURN(Arrays results, std::move(lowered));
   if (!std::ranges::equal(results, site.results, {}, &Array::shape)) {
     return Internal("%s: lowering gave results of the wrong shape", Describe(op));
   }

@@ -11,6 +11,10 @@
 #include "core/compiler/lower/array.h"
 #include "core/compiler/stablehlo/module.h"
 
+namespace tenon {
+class Origins;
+}
+
 namespace tenon::lower {
 
 struct Callee {
@@ -23,6 +27,7 @@ struct Callee {
 struct Program {
   const hlo::Module& module;
   ArrayBuilder arrays;
+  Origins& origins;
   HashMap<absl::string_view, Callee> callees;
   uint64_t random_streams = 0;  // How many `rng` ops have been lowered.
 };

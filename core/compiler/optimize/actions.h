@@ -66,6 +66,7 @@ std::vector<LiveRange> LiveRanges(const ActionFunction& function);
 struct Layout {
   std::vector<Place> places;
   int64_t arena_bytes = 0;
+  std::vector<VariableId> at_peak;  // One for each buffer that is in the arena when it is fullest.
 };
 
 absl::StatusOr<Layout> LayOut(const Graph& graph, const ActionFunction& function);

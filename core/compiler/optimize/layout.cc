@@ -154,6 +154,19 @@ class Arena {
   int64_t size_ = 0;
 };
 
+// The first variable of each buffer that is in the arena at `time`.
+std::vector<VariableId> InArenaAt(const std::vector<Buffer>& buffers, int time) {
+  std::vector<VariableId> variables;
+  for (const Buffer& buffer : buffers) {
+    if (buffer.storage.home || buffer.ranges.empty()) continue;
+    const LiveRange& first = buffer.ranges.begin()->second;
+    if (first.begin <= time && time <= buffer.ranges.rbegin()->second.end) {
+      variables.push_back(first.variable);
+    }
+  }
+  return variables;
+}
+
 }  // namespace
 
 absl::StatusOr<Layout> LayOut(const Graph& graph, const ActionFunction& function) {
@@ -171,6 +184,9 @@ absl::StatusOr<Layout> LayOut(const Graph& graph, const ActionFunction& function
 
   Arena arena;
   std::vector<int64_t> offsets(buffers.size());
+  int64_t live_bytes = 0;
+  int64_t peak_bytes = 0;
+  int peak_time = 0;
   for (const auto& [time, releases, id] : events) {
     const int64_t bytes = Staggered(buffers[id].storage.bytes);
     if (releases) {
@@ -178,12 +194,14 @@ absl::StatusOr<Layout> LayOut(const Graph& graph, const ActionFunction& function
     } else {
       offsets[id] = arena.Take(bytes);
     }
+    live_bytes += releases ? -bytes : bytes;
+    if (live_bytes > peak_bytes) std::tie(peak_bytes, peak_time) = std::pair(live_bytes, time);
     if (arena.size() > kMaxTensorBytes) {
       return absl::ResourceExhaustedError(
           "the program's temporary arrays are too large for any memory. Use smaller shapes.");
     }
   }
-  Layout layout{.arena_bytes = arena.size()};
+  Layout layout{.arena_bytes = arena.size(), .at_peak = InArenaAt(buffers, peak_time)};
   for (VariableId variable = 0; variable < std::ssize(buffers); ++variable) {
     const VariableId id = sharing.Find(variable);
     layout.places.push_back(

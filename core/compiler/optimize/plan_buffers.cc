@@ -1,6 +1,7 @@
 #include "core/compiler/optimize/plan_buffers.h"
 
 #include <cstring>
+#include <map>
 
 #include "core/base/status.h"
 #include "core/compiler/graph/access.h"
@@ -33,11 +34,22 @@ bool IsReadyToPlan(const Block& block) {
   });
 }
 
+// The earliest tensor that each variable holds, if it holds any.
+std::vector<std::optional<TensorId>> TensorsOfVariables(const ActionFunction& function) {
+  std::vector<std::optional<TensorId>> tensors(function.variables.size());
+  for (const auto& [tensor, variable] : function.variable_of) {
+    tensors[variable] = std::min(tensor, tensors[variable].value_or(tensor));
+  }
+  return tensors;
+}
+
 class PlanWriter {
  public:
-  PlanWriter(const Graph& graph, absl::FunctionRef<KernelCall(const Node&)> kernel_for, Plan& plan)
+  PlanWriter(const Graph& graph, absl::FunctionRef<KernelCall(const Node&)> kernel_for,
+             Labeler& labeler, Plan& plan)
       : graph_(graph),
         kernel_for_(kernel_for),
+        labeler_(labeler),
         plan_(plan),
         arena_bytes_(graph.functions.size()),
         function_work_(graph.functions.size()) {}
@@ -48,14 +60,29 @@ class PlanWriter {
     }
     function_ = ToActions(graph_, graph_.functions[number], arena_bytes_);
     TENON_ASSIGN_OR_RETURN(layout_, LayOut(graph_, function_));
+    tensors_ = TensorsOfVariables(function_);
     plan_.work = 0;
     plan_.functions[number] = {WriteSteps(function_.body), layout_.arena_bytes};
     arena_bytes_[number] = layout_.arena_bytes;
     function_work_[number] = plan_.work;
+    if (number == 0) LabelArrays(graph_.functions[number]);
     return absl::OkStatus();
   }
 
  private:
+  void LabelArrays(const GraphFunction& entry) {
+    for (size_t i = 0; i < plan_.results.size(); ++i) {
+      plan_.results[i].label = labeler_.ForArray(entry.body.results[i]);
+    }
+    std::map<int, int64_t> bytes;  // By label.
+    for (VariableId variable : layout_.at_peak) {
+      if (!tensors_[variable]) continue;
+      const int label = labeler_.ForArray(*tensors_[variable]);
+      if (!plan_.labels[label].name.empty()) bytes[label] += function_.variables[variable].bytes;
+    }
+    for (const auto& [label, sum] : bytes) plan_.temporaries.push_back({label, sum});
+  }
+
   void AddWork(int64_t work) { plan_.work += std::min(work, INT64_MAX - plan_.work); }
 
   Place PlaceOf(VariableId variable) {
@@ -90,7 +117,9 @@ class PlanWriter {
       const int64_t bytes = function_.variables[action.writes[0]].bytes;
       if (bytes == 0 || layout_.places[action.reads[0]] == layout_.places[action.writes[0]])
         continue;
-      steps.push_back({CopyStep{PlaceOf(action.reads[0]), PlaceOf(action.writes[0]), bytes}});
+      const std::optional<TensorId> written = tensors_[action.writes[0]];
+      steps.push_back({CopyStep{PlaceOf(action.reads[0]), PlaceOf(action.writes[0]), bytes},
+                       labeler_.ForCopy(written ? written : tensors_[action.reads[0]], bytes)});
       AddWork(bytes);
     }
     return steps;
@@ -136,35 +165,39 @@ class PlanWriter {
       const int64_t arena_offset = PlaceOf(action.writes.back()).index;
       return {CallStep{call->function, PlacesOf(action.reads), OutputPlaces(node), arena_offset}};
     }
-    if (std::holds_alternative<External>(node.op)) return {WriteExternal(action)};
+    if (std::holds_alternative<External>(node.op)) {
+      return {WriteExternal(action), labeler_.ForExternal(node)};
+    }
     for (const Stage& stage : StagesOf(node)) AddWork(Work(stage));
     const KernelCall call = kernel_for_(node);
     LaunchStep step{call.kernel};
     for (TensorId tensor : call.arguments) {
       step.arguments.push_back(PlaceOf(function_.variable_of.at(tensor)));
     }
-    return {std::move(step)};
+    return {std::move(step), call.label};
   }
 
   const Graph& graph_;
   absl::FunctionRef<KernelCall(const Node&)> kernel_for_;
+  Labeler& labeler_;
   Plan& plan_;
   std::vector<int64_t> arena_bytes_;  // By function.
   std::vector<int64_t> function_work_;
   HashMap<int64_t, int64_t> constants_;  // From a tensor to its number in the plan.
   ActionFunction function_;
   Layout layout_;
+  std::vector<std::optional<TensorId>> tensors_;  // By variable.
 };
 
 }  // namespace
 
 absl::Status PlanBuffers(const Graph& graph, absl::FunctionRef<KernelCall(const Node&)> kernel_for,
-                         Plan& plan) {
+                         Labeler& labeler, Plan& plan) {
   std::vector<bool> seen(graph.functions.size());
   std::vector<int> order;
   AddCalleesFirst(graph, 0, seen, order);
   plan.functions.resize(graph.functions.size());
-  PlanWriter writer(graph, kernel_for, plan);
+  PlanWriter writer(graph, kernel_for, labeler, plan);
   for (int function : order) TENON_RETURN_IF_ERROR(writer.WriteFunction(function));
   return absl::OkStatus();
 }

@@ -4,6 +4,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "core/compiler/graph/graph.h"
+#include "core/compiler/labels.h"
 #include "core/plan/plan.h"
 
 namespace tenon {
@@ -12,11 +13,12 @@ namespace tenon {
 struct KernelCall {
   int kernel = 0;
   Tensors arguments;
+  int label = 0;
 };
 
-// Gives every tensor of the grouped `graph` a place, and fills in the plan's functions, constants
-// and work. Whatever is not needed afterwards is updated in place.
+// Gives every tensor of the grouped `graph` a place, and fills in the plan's functions, constants,
+// temporaries and work. Whatever is not needed afterwards is updated in place.
 absl::Status PlanBuffers(const Graph& graph, absl::FunctionRef<KernelCall(const Node&)> kernel_for,
-                         Plan& plan);
+                         Labeler& labeler, Plan& plan);
 
 }  // namespace tenon

@@ -77,6 +77,7 @@ class StepEmitter {
   }
 
   void EmitStep(const WhileStep& loop) {
+    if (loop.whole) return EmitStep(*loop.whole);
     builder_.While(
         [&] {
           Emit(loop.condition);
@@ -86,6 +87,7 @@ class StepEmitter {
   }
 
   void EmitStep(const RepeatStep& loop) {
+    if (loop.whole) return EmitStep(*loop.whole);
     const Scalar count = AssumeIndex(Read(ScalarType::kI64, loop.count), {0, INT64_MAX});
     builder_.For(count, [&](Scalar) { Emit(loop.body); });
   }
@@ -130,15 +132,22 @@ bool CallsOut(Plan& plan, Step& step, std::set<int>& seen) {
   return std::holds_alternative<ExternalStep>(step.action);
 }
 
-void ReplaceLoops(const KernelContext& context, Plan& plan, NativeFunctions& functions,
-                  Steps& steps) {
+// Null unless the step is a loop.
+std::optional<LaunchStep>* WholeLoop(Step& step) {
+  if (auto* loop = std::get_if<WhileStep>(&step.action)) return &loop->whole;
+  auto* loop = std::get_if<RepeatStep>(&step.action);
+  return loop != nullptr ? &loop->whole : nullptr;
+}
+
+void CompileOuterLoops(const KernelContext& context, Plan& plan, NativeFunctions& functions,
+                       Steps& steps) {
   for (Step& step : steps) {
-    const bool is_loop = std::holds_alternative<WhileStep>(step.action) ||
-                         std::holds_alternative<RepeatStep>(step.action);
-    if (std::set<int> seen; is_loop && !CallsOut(plan, step, seen)) {
-      step = {StepEmitter(context, plan, functions).Compile({&step, 1})};
+    std::optional<LaunchStep>* whole = WholeLoop(step);
+    if (std::set<int> seen; whole != nullptr && !CallsOut(plan, step, seen)) {
+      *whole = StepEmitter(context, plan, functions).Compile({&step, 1});
+      continue;
     }
-    for (Steps* inner : InnerSteps(step)) ReplaceLoops(context, plan, functions, *inner);
+    for (Steps* inner : InnerSteps(step)) CompileOuterLoops(context, plan, functions, *inner);
   }
 }
 
@@ -147,7 +156,7 @@ void ReplaceLoops(const KernelContext& context, Plan& plan, NativeFunctions& fun
 void CompileLoops(const KernelContext& context, Plan& plan) {
   NativeFunctions functions;
   for (PlanFunction& function : plan.functions) {
-    ReplaceLoops(context, plan, functions, function.steps);
+    CompileOuterLoops(context, plan, functions, function.steps);
   }
 }
 

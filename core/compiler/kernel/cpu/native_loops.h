@@ -6,8 +6,8 @@
 
 namespace tenon {
 
-// Replaces every While step by the launch of a kernel that runs the whole loop. Launch steps count
-// kernels as the context's library does.
+// Gives each outermost loop that makes no external call a kernel that runs it whole. Launch steps
+// count kernels as the context's library does.
 void CompileLoops(const KernelContext& context, Plan& plan);
 
 }  // namespace tenon

@@ -1,6 +1,7 @@
 #include "core/compiler/stablehlo/bytecode/location_table.h"
 
 #include "core/base/limits.h"
+#include "core/compiler/stablehlo/locations.h"
 
 namespace tenon::hlo::bytecode {
 namespace {
@@ -49,8 +50,8 @@ Location LocationTable::Decode(Cursor in) {
     case kFused:
     case kFusedWithMetadata:
       for (uint64_t left = code == kCallSite ? 2 : in.Count(); left > 0; --left) {
-        location = Read(in);
-        if (location.known()) break;
+        location = NearerToUser(location, Read(in));
+        if (IsInUserCode(location)) break;
       }
       return location;
     case kFilePosition:

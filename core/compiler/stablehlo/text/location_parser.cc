@@ -1,6 +1,7 @@
 #include "core/compiler/stablehlo/text/location_parser.h"
 
 #include "core/base/limits.h"
+#include "core/compiler/stablehlo/locations.h"
 
 namespace tenon::hlo::text {
 
@@ -16,11 +17,11 @@ Location LocationParser::Accept() {
   const size_t end = in_.Position();
   Location location;
   in_.Seek(start);
-  while (in_.Position() < end && !location.known()) {
+  while (in_.Position() < end && !IsInUserCode(location)) {
     if (in_.Peek() == '"') {
-      location = ReadFilePosition();
+      location = NearerToUser(location, ReadFilePosition());
     } else if (in_.Peek() == '#') {
-      location = Resolve(in_.Name("#"));
+      location = NearerToUser(location, Resolve(in_.Name("#")));
     } else {
       in_.SkipToken();
     }
