@@ -46,6 +46,7 @@ struct WorkQueue::State {
   int64_t held_bytes = 0;           // Of the unsettled jobs.
   int watchers = 0;                 // Threads that want to hear of every job that settles.
   Clock::duration last_job_time{1};
+  Clock::time_point last_push;
   bool closing = false;
 
   void Serve() {
@@ -149,6 +150,7 @@ Event WorkQueue::Push(Job job) {
     state_->entries.push_back({std::move(job), done});
     ++state_->unfinished;
     ++state_->unsettled;
+    state_->last_push = Clock::now();
     state_->held_bytes += state_->entries.back().job.held_bytes;
   }
   state_->changed.notify_one();
@@ -169,8 +171,9 @@ void WorkQueue::WaitForRoom(int64_t most_held_bytes) {
   std::unique_lock lock(state.mutex);
   if (state.unsettled >= state.Depth()) {
     // Two jobs end for the one that is added, and the host is soon back to handle its signals.
+    // Counted from the last push, the sleeps for a program's several devices overlap.
     const auto sleep = std::max<Clock::duration>(2 * state.last_job_time, kMinSleep);
-    state.progressed.wait_for(lock, sleep, [&] { return state.IsHalfEmpty(); });
+    state.progressed.wait_until(lock, state.last_push + sleep, [&] { return state.IsHalfEmpty(); });
   }
   state.Watch(lock, [&] {
     return state.unsettled < kMinDepth ||

@@ -82,10 +82,12 @@ def test_a_callback_may_read_the_variable_that_its_result_is_bound_to(run):
     """)
 
 
-def test_a_signal_is_handled_within_a_few_steps(run):
-    output = run("""
-        state, results = jnp.ones(1000), []
-        rounds = rounds_lasting(0.02, state)
+@pytest.mark.parametrize("devices", [1, 8])
+def test_a_signal_is_handled_within_a_few_steps(run, devices):
+    script = """
+        everywhere = NamedSharding(jax.sharding.Mesh(jax.devices(), "d"), PartitionSpec())
+        state, results = jax.device_put(np.ones(1000, "f"), everywhere), []
+        rounds = rounds_lasting(0.03 * jax.device_count(), state)
         count_finished = lambda: sum(result.is_ready() for result in list(results))
 
         def press():
@@ -105,8 +107,8 @@ def test_a_signal_is_handled_within_a_few_steps(run):
         presser.join()
         print(finished - pressed[0], flush=True)
         os._exit(0)
-    """)
-    assert int(output) < 8
+    """
+    assert int(run(script, TENON_CPU_DEVICES=devices)) < 8
 
 
 def test_queued_batches_are_bounded_in_bytes(run):
