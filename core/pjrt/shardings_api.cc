@@ -27,6 +27,8 @@ PJRT_Shardings_Extension MakeExtension(PJRT_Extension_Base* next) {
              [](auto& args) {
                args.num_outputs = args.executable->program->plan.results.size();
                LendShardings(args, args.executable->program->plan.parameters.size());
+               // Hosts refuse a list with nothing in it.
+               if (args.num_outputs == 0) args.shardings = nullptr;
              });
   return api;
 }
