@@ -1,8 +1,8 @@
 """Runs files of JAX's own test suite on a Tenon platform, and counts them against XLA:CPU.
 
-Run it under `./dev exec`, with the JAX whose checkout holds the files. Both sides are told that
-their device is a CPU, so they generate and skip the same tests. XLA:CPU runs only those that Tenon
-does not pass. Each file runs in a process of its own, which is started again after a crash.
+Run it under `./dev exec`, with the JAX whose checkout holds the files. Tenon takes the place of
+one of JAX's own back ends, as under `python -m tenon`, and both sides run every test. Each file
+runs in a process of its own, which is started again after a crash.
 """
 
 import argparse
@@ -50,24 +50,20 @@ def read_outcomes(log):
     return outcomes
 
 
-def serve(file, log, wanted):
-    from jax._src import test_util
-
-    test_util._TEST_DUT._set("cpu")
+def serve(file, log):
     done = read_outcomes(log)
-    recorder = Recorder(log, lambda test: test not in done and (not wanted or test in wanted))
-    pytest.main([str(file), "-qq", "--tb=line" if wanted else "--tb=short"], [recorder])
+    pytest.main([str(file), "-qq", "--tb=short"], [Recorder(log, lambda test: test not in done)])
     os._exit(0)
 
 
-def run(file, platforms, wanted=()):
-    variables = {"JAX_NUM_GENERATED_CASES": "3", **os.environ, "JAX_PLATFORMS": platforms}
+def run(file, **settings):
+    variables = {"JAX_NUM_GENERATED_CASES": "3", **os.environ, **settings}
     with tempfile.NamedTemporaryFile() as log:
         outcomes = {}
         while True:
             result = subprocess.run(
                 [sys.executable, __file__, "--serve", log.name, file],
-                input=json.dumps(list(wanted)),
+                stdin=subprocess.DEVNULL,
                 env=variables,
                 capture_output=True,
                 text=True,
@@ -81,13 +77,16 @@ def run(file, platforms, wanted=()):
 
 
 def compare(file, platform):
-    """How many tests pass on Tenon, and the reason for each that passes only on XLA:CPU."""
-    ours = run(file, f"{platform},cpu")
-    others = [test for test, (outcome, _) in ours.items() if outcome != "passed"]
-    theirs = run(file, "cpu", others) if others else {}
-    passed_there = {test for test, (outcome, _) in theirs.items() if outcome == "passed"}
-    differences = {test: ours[test] for test in others if test in passed_there or test == str(file)}
-    return len(ours) - len(others), differences
+    """Of the tests that pass on XLA:CPU: how many do on Tenon, and the reason for each other."""
+    ours = run(file, TENON_REPLACE=platform, JAX_PLATFORMS="")
+    theirs = run(file, TENON_REPLACE="", JAX_PLATFORMS="cpu")
+    wanted = [test for test, (outcome, _) in theirs.items() if outcome == "passed"]
+    outcomes = {test: ours.get(test, ("missing", "")) for test in wanted}
+    differences = {test: found for test, found in outcomes.items() if found[0] != "passed"}
+    passed = len(wanted) - len(differences)
+    if broken := ours.get(str(file)) or theirs.get(str(file)):
+        differences[str(file)] = broken
+    return passed, differences
 
 
 def main():
@@ -98,7 +97,7 @@ def main():
     parser.add_argument("--serve", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.serve:
-        serve(options.files[0], options.serve, set(json.load(sys.stdin)))
+        serve(options.files[0], options.serve)
 
     def report(file):
         passed, differences = compare(file, options.platform)
