@@ -45,6 +45,8 @@ ROUND_SECONDS = 0.08
 BUSY_CORES = 0.15
 WARM_BYTES = 256 << 20
 SEED = 2024
+# These run as `python -m tenon` would have them, under the name of the back end that they replace.
+STAND_INS = ("tenon_cpu", "tenon_cuda", "tenon_rocm")
 
 Outputs = list[np.ndarray]
 
@@ -172,6 +174,7 @@ def serve(pipe: Connection, platform: str, suite: Path, name: str, cache: str) -
     os.environ.update(
         JAX_PLATFORMS=platform, JAX_ENABLE_COMPILATION_CACHE="false", XDG_CACHE_HOME=cache
     )
+    os.environ["TENON_REPLACE"] = platform if platform in STAND_INS else ""
     # glibc raises its trim threshold to twice the largest block freed so far (up to 32 MiB).
     # Start where a long-lived process ends up, or big outputs page-fault in some launches only.
     np.empty(31 << 20, np.uint8)
