@@ -208,6 +208,13 @@ def test_a_cheap_function_of_a_stored_array_is_not_stored_too():
     assert temporaries(functools.partial(run, lambda x: x + 1), f32(512, 512)) < 1.1 * plain
 
 
+def test_an_iota_is_never_stored():
+    def run(*arrays):
+        return [(x * lax.broadcasted_iota(x.dtype, x.shape, 1)).sum(i % 2) for i, x in enumerate(arrays)]
+
+    assert temporaries(run, *[f32(512, 512)] * 6) < 4 * 512 * 512
+
+
 # Barriers
 
 

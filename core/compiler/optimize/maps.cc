@@ -25,8 +25,9 @@ const Stage* AsPlainMap(Graph& graph, const Node& node) {
 }
 
 bool IsView(const Stage& map) {
+  constexpr int64_t kIotaCost = 2;  // An axis becomes an integer, and that an element.
   const Scalar value = ValueOf(map);
-  if (!value->has_loads) return Cost(Reachable({value})) <= 1;
+  if (!value->has_loads) return Cost(Reachable({value})) <= kIotaCost;
   const auto is_moving_load = [](Scalar load) { return load->axes != 0; };
   return value->opcode == Opcode::kLoad &&
          std::ranges::none_of(Loads(value->operands), is_moving_load);
