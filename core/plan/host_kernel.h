@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "core/plan/block_product.h"
+
 namespace tenon {
 
 struct HostContext;
@@ -20,6 +22,8 @@ struct HostContext {
   void (*launch)(HostContext* context, HostKernel kernel, void* const* arguments, int64_t tasks,
                  int64_t scratch_bytes);
   void (*copy)(HostContext* context, void* to, const void* from, int64_t bytes);
+  // On this thread. Only kernels for a target with slow subnormals call it.
+  void (*multiply_block)(HostContext* context, TileKernel tile, const BlockProduct* block);
 };
 
 }  // namespace tenon

@@ -10,6 +10,7 @@
 #include "core/runtime/fork.h"
 #include "plugins/cpu/host_memory.h"
 #include "plugins/cpu/jit.h"
+#include "plugins/cpu/lifted_product.h"
 #include "plugins/cpu/thread_pool.h"
 
 namespace tenon {
@@ -43,7 +44,7 @@ void CopyBytes(ThreadPool& pool, void* to, const void* from, int64_t bytes) {
 // What a kernel knows of its thread. Scratch memory has a slot for each task that can be running.
 struct ThreadContext : HostContext {
   ThreadContext(ThreadPool& pool, void* scratch, bool flushes)
-      : HostContext{scratch, Launch, Copy}, pool(pool), flushes(flushes) {}
+      : HostContext{scratch, Launch, Copy, MultiplyBlock}, pool(pool), flushes(flushes) {}
 
   static void Launch(HostContext* context, HostKernel kernel, void* const* arguments, int64_t tasks,
                      int64_t scratch_bytes) {
@@ -63,6 +64,10 @@ struct ThreadContext : HostContext {
 
   static void Copy(HostContext* context, void* to, const void* from, int64_t bytes) {
     CopyBytes(static_cast<ThreadContext*>(context)->pool, to, from, bytes);
+  }
+
+  static void MultiplyBlock(HostContext*, TileKernel tile, const BlockProduct* block) {
+    MultiplyAvoidingStalls(tile, *block);
   }
 
   ThreadPool& pool;

@@ -5,7 +5,6 @@
 #include "core/compiler/codegen/functions.h"
 #include "core/compiler/codegen/llvm_values.h"
 #include "core/plan/host_kernel.h"
-#include "llvm/IR/IntrinsicsX86.h"
 #include "llvm/IR/Module.h"
 
 namespace tenon {
@@ -52,8 +51,7 @@ class HostEmitter final : public FunctionEmitter {
       case kLaunch: EmitLaunch(library_[at.callee], operands[0], at.immediate); return nullptr;
       case kCopy: EmitCopy(operands[0], operands[1], at.immediate); return nullptr;
       case kPrefetch: EmitPrefetch(operands[0]); return nullptr;
-      case kGetFloatState: return GetFloatState();
-      case kSetFloatState: SetFloatState(operands[0]); return nullptr;
+      case kMultiplyBlock: EmitMultiplyBlock(library_[at.callee], operands); return nullptr;
       default: return EmitValue(ir_, target_, kernel(), at, operands);
     }
   }
@@ -99,17 +97,10 @@ class HostEmitter final : public FunctionEmitter {
     ir_.CreateCall(callee, {list, ir_.getInt64(0), ir_.getInt64(1), function_->getArg(kContext)});
   }
 
-  // x86-64 moves its MXCSR only through memory.
-  llvm::Value* GetFloatState() {
-    llvm::Value* slot = OnStack(ir_.getInt32Ty());
-    ir_.CreateIntrinsic(ir_.getVoidTy(), llvm::Intrinsic::x86_sse_stmxcsr, {slot});
-    return ir_.CreateLoad(ir_.getInt32Ty(), slot);
-  }
-
-  void SetFloatState(llvm::Value* state) {
-    llvm::Value* slot = OnStack(ir_.getInt32Ty());
-    ir_.CreateStore(state, slot);
-    ir_.CreateIntrinsic(ir_.getVoidTy(), llvm::Intrinsic::x86_sse_ldmxcsr, {slot});
+  // Each field takes as many bytes as a pointer.
+  void EmitMultiplyBlock(const Kernel& tile, Operands fields) {
+    CallHost(offsetof(HostContext, multiply_block),
+             {Declare(*function_->getParent(), tile), EmitArgumentList(fields)});
   }
 
   // For a read of data, into every cache.

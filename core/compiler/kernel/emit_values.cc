@@ -144,9 +144,10 @@ Value KernelBuilder::EmitNew(Scalar x) {
   for (Scalar operand : x->operands) operands.push_back(Emit(operand));
   const bool is_vector = TypeOf(operands[0]).lanes > 1 || TypeOf(operands.back()).lanes > 1;
   if (is_vector && !context_.target.gpu && IsShortDivision(x)) return Emit(DivideAsFloats(x));
-  const bool has_one_divisor = x->opcode == Opcode::kDiv && x.type() == ScalarType::kF32 &&
-                               is_vector && TypeOf(operands[1]).lanes == 1;
-  if (has_one_divisor && context_.target.subnormals == Subnormals::kSlow) {
+  const bool has_fixed_divisor = x->opcode == Opcode::kDiv && x.type() == ScalarType::kF32 &&
+                                 is_vector && TypeOf(operands[1]).lanes == 1 &&
+                                 depths_[operands[1]] < depths_[operands[0]];
+  if (has_fixed_divisor && context_.target.subnormals == Subnormals::kSlow) {
     return Emit(DivideByReciprocal(x));
   }
   return Compute(x->opcode, x.type(), std::move(operands));

@@ -55,8 +55,6 @@ absl::string_view Name(Operation operation) {
     case kScatter: return "scatter";
     case kCopy: return "copy";
     case kPrefetch: return "prefetch";
-    case kGetFloatState: return "get_float_state";
-    case kSetFloatState: return "set_float_state";
     case kVariable: return "variable";
     case kGet: return "get";
     case kSet: return "set";
@@ -69,6 +67,7 @@ absl::string_view Name(Operation operation) {
     case kReturn: return "return";
     case kArgumentList: return "argument_list";
     case kLaunch: return "launch";
+    case kMultiplyBlock: return "multiply_block";
     case kTask: return "task";
     case kThread: return "thread";
     case kBarrier: return "barrier";

@@ -32,37 +32,36 @@ using Values = absl::InlinedVector<Value, 4>;
 // as the access; only kLoad also takes a scalar one. The address of a kLoad or kStore is a multiple
 // of `n` bytes.
 enum class Operation : uint8_t {
-  kUnbound,        // An axis or a placeholder with no value. No valid kernel has one.
-  kConstant,       // The bits `n` in every lane.
-  kParameter,      // A routine's parameter `n`.
-  kArgument,       // The address of a kernel's buffer `n`.
-  kScratch,        // The address of the task's private memory.
-  kCompute,        // `opcode` on its operands, lane by lane.
-  kNative,         // (arguments...) of the function `n` from natives.h. Only for a CPU.
-  kSplat,          // (scalar)
-  kLaneNumbers,    // 0, 1, 2 ...
-  kShuffle,        // (a, b): lane k is lane `selection[k]` of the two laid end to end.
-  kAddress,        // (pointer, count): `count * n` bytes further on.
-  kLoad,           // (pointer, guard): consecutive elements; 0 where the guard is false.
-  kGather,         // (pointer, positions, guard)
-  kStore,          // (pointer, value, guard)
-  kScatter,        // (pointer, positions, value, guard)
-  kCopy,           // (to, from): `n` bytes.
-  kPrefetch,       // (pointer), which need not be valid. Only for a CPU.
-  kGetFloatState,  // The thread's floating-point modes and flags, an i32. Only for x86-64.
-  kSetFloatState,  // (state)
-  kVariable,       // (initial value)
-  kGet,            // (variable)
-  kSet,            // (variable, value)
-  kForTasks,       // Runs its block for the tasks given to this thread. Its value is the task.
-  kFor,            // (count): runs its block so many times. Its value is the counter.
-  kWhile,   // (condition): runs block 0, which defines the condition, and if it holds block 1.
-  kIf,      // (condition)
-  kCall,    // (arguments...) of the routine `callee`.
-  kCallIf,  // (condition, otherwise, arguments...): the scalar routine, for each true lane.
-  kReturn,  // (value)
-  kArgumentList,  // (pointers...): the buffers for a launch.
-  kLaunch,        // (list): runs all `n` tasks of the kernel `callee`.
+  kUnbound,      // An axis or a placeholder with no value. No valid kernel has one.
+  kConstant,     // The bits `n` in every lane.
+  kParameter,    // A routine's parameter `n`.
+  kArgument,     // The address of a kernel's buffer `n`.
+  kScratch,      // The address of the task's private memory.
+  kCompute,      // `opcode` on its operands, lane by lane.
+  kNative,       // (arguments...) of the function `n` from natives.h. Only for a CPU.
+  kSplat,        // (scalar)
+  kLaneNumbers,  // 0, 1, 2 ...
+  kShuffle,      // (a, b): lane k is lane `selection[k]` of the two laid end to end.
+  kAddress,      // (pointer, count): `count * n` bytes further on.
+  kLoad,         // (pointer, guard): consecutive elements; 0 where the guard is false.
+  kGather,       // (pointer, positions, guard)
+  kStore,        // (pointer, value, guard)
+  kScatter,      // (pointer, positions, value, guard)
+  kCopy,         // (to, from): `n` bytes.
+  kPrefetch,     // (pointer), which need not be valid. Only for a CPU.
+  kVariable,     // (initial value)
+  kGet,          // (variable)
+  kSet,          // (variable, value)
+  kForTasks,     // Runs its block for the tasks given to this thread. Its value is the task.
+  kFor,          // (count): runs its block so many times. Its value is the counter.
+  kWhile,        // (condition): runs block 0, which defines the condition, and if it holds block 1.
+  kIf,           // (condition)
+  kCall,         // (arguments...) of the routine `callee`.
+  kCallIf,       // (condition, otherwise, arguments...): the scalar routine, for each true lane.
+  kReturn,       // (value)
+  kArgumentList,   // (pointers...): the buffers for a launch.
+  kLaunch,         // (list): runs all `n` tasks of the kernel `callee`.
+  kMultiplyBlock,  // (fields...) of a BlockProduct, by the tile routine `callee`. Only for a CPU.
 
   // On a GPU, a task is a block of threads that all run the body, and scratch is memory that they
   // share. The only calls are kCallIf's.

@@ -147,11 +147,9 @@ void KernelBuilder::Copy(Value to, Value from, int64_t bytes) {
   Append({kCopy, {}, {to, from}, bytes});
 }
 
-Scalar KernelBuilder::GetFloatState() {
-  return Wrap(Append({kGetFloatState, {ScalarType::kI32}}), ScalarType::kI32);
+void KernelBuilder::MultiplyBlock(int tile_routine, Values fields) {
+  Append({.operation = kMultiplyBlock, .operands = std::move(fields), .callee = tile_routine});
 }
-
-void KernelBuilder::SetFloatState(Scalar state) { Append({kSetFloatState, {}, {Emit(state)}}); }
 
 Scalar KernelBuilder::Counter(Operation operation, int64_t count) {
   const Scalar axis = scalars().Axis(next_axis_++, count);

@@ -91,9 +91,7 @@ class KernelBuilder {
   void Return(Scalar x);
   void Launch(int kernel, Values buffers);
   void Copy(Value to, Value from, int64_t bytes);
-  // Arithmetic may move across these, unless it is in a routine that is called.
-  Scalar GetFloatState();
-  void SetFloatState(Scalar state);
+  void MultiplyBlock(int tile_routine, Values fields);
 
   // For GPUs. The first two set the kernel's size, and return this block's or thread's number.
 

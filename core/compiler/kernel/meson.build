@@ -1,7 +1,5 @@
 core_sources += files(
   'build_kernel.cc',
-  'cpu/block_product.cc',
-  'cpu/lifting.cc',
   'cpu/matrix_product.cc',
   'cpu/native_loops.cc',
   'cpu/nest.cc',

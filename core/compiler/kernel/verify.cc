@@ -3,6 +3,7 @@
 
 #include "core/base/status.h"
 #include "core/compiler/kernel/kernel.h"
+#include "core/plan/block_product.h"
 
 namespace tenon {
 namespace {
@@ -61,7 +62,6 @@ class Verifier {
       case kConstant:
       case kScratch:
       case kLaneNumbers:
-      case kGetFloatState:
       case kForTasks:
       case kTask:
       case kThread:
@@ -86,7 +86,6 @@ class Verifier {
       case kAtomic: return count == 2 && operands[0].is_pointer && operands[1].lanes == 1;
       case kCopy: return are({kPointerType, kPointerType});
       case kPrefetch: return are({kPointerType});
-      case kSetFloatState: return are({{ScalarType::kI32}});
       case kVariable:
       case kGet:
       case kReturn:
@@ -99,6 +98,9 @@ class Verifier {
       case kCallIf: return count >= 2 && CallFits(at, operands.subspan(2));
       case kArgumentList: return std::ranges::all_of(operands, &ValueType::is_pointer);
       case kLaunch: return are({kPointerType}) && at.callee >= 0 && at.callee < number_;
+      case kMultiplyBlock:
+        return count * sizeof(int64_t) == sizeof(BlockProduct) && at.callee >= 0 &&
+               at.callee < number_;
     }
     return false;
   }

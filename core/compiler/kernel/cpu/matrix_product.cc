@@ -4,7 +4,6 @@
 // into scratch and multiplies them by register tiles; then it runs the stage's stores on the block.
 // Packing and storing are ordinary Map nests, which is all that transposes, convolutions, element
 // conversions and fused epilogues need. A factor that is already laid out well is read in place.
-#include "core/compiler/kernel/cpu/block_product.h"
 #include "core/compiler/kernel/cpu/pair_products.h"
 #include "core/compiler/kernel/cpu/register_tile.h"
 #include "core/compiler/kernel/cpu/stages.h"
@@ -283,7 +282,7 @@ class ProductEmitter {
       tiling_.Place(k_, block, box_);
       const Matrix a = has_dot_tile() ? AlongDepth(a_, m_) : PrepareA();
       const Matrix b = has_dot_tile() ? Transposed(AlongDepth(b_, n_)) : PrepareB();
-      EmitBlockProduct(builder_, tile_, {a, b, c, Count(m_), Count(k_), Lt(0, block)}, Count(n_));
+      EmitTiles(builder_, tile_, {a, b, c, Count(m_), Count(n_), Count(k_), Lt(0, block)});
     });
   }
 

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/compiler/kernel/cpu/pair_products.h"
+#include "core/compiler/kernel/cpu/subnormals.h"
 #include "core/compiler/kernel/point.h"
 
 namespace tenon {
@@ -19,7 +20,7 @@ int FittingCount(int64_t extent, int most) {
   return best;
 }
 
-// The routine that multiplies one tile. EmitTileProduct passes the parameters in this order.
+// The routine that multiplies one tile. Its parameters are those of a TileKernel.
 class TileRoutine {
  public:
   TileRoutine(const KernelContext& context, const RegisterTile& tile)
@@ -112,6 +113,60 @@ class TileRoutine {
   Scalar accumulate_ = builder_.Parameter(ScalarType::kBool);
 };
 
+int RoutineOf(const KernelContext& context, const RegisterTile& tile) {
+  const std::string name = absl::StrCat("tile_", tile.has_pairs ? "pairs" : Name(tile.type), "_",
+                                        tile.rows, "x", tile.columns, "x", tile.depth);
+  return context.library.Routine(name, [&] { return TileRoutine(context, tile).Build(); });
+}
+
+Scalar TileCount(Scalar count, int step) { return FloorDiv(count + (step - 1), step); }
+
+void CallTile(KernelBuilder& builder, const RegisterTile& tile, const TiledProduct& product,
+              Scalar row, Scalar column) {
+  const int routine = RoutineOf(builder.context(), tile);
+  const auto& [a, b, c, rows, columns, depth, accumulate] = product;
+  Values arguments = {builder.AddressOf(tile.type, a.tensor, a.At(row, 0)),
+                      builder.AddressOf(tile.type, b.tensor, b.At(0, column)),
+                      builder.AddressOf(tile.type, c.tensor, c.At(row, column))};
+  const int64_t b_stride = tile.depth == 1 ? b.row_stride : b.column_stride;
+  for (int64_t stride : {a.row_stride, a.column_stride, b_stride, c.row_stride}) {
+    arguments.push_back(builder.Emit(builder.scalars().Index(stride)));
+  }
+  for (Scalar x : {rows - row, depth, accumulate}) arguments.push_back(builder.Emit(x));
+  builder.Call(routine, std::move(arguments));
+}
+
+bool MayStall(const KernelContext& context, const RegisterTile& tile, const TiledProduct& product) {
+  // In multiplications. Sampling its factors takes a few percent of a block of this size.
+  constexpr int64_t kLeastWatchedBlock = 1 << 17;
+  const int64_t size =
+      product.rows->range.max * product.columns->range.max * product.depth->range.max;
+  return StallsOnSubnormals(context) && IsFloat(tile.type) && size >= kLeastWatchedBlock;
+}
+
+// Passes the fields of a BlockProduct, in their order.
+void HandToDevice(KernelBuilder& builder, const RegisterTile& tile, const TiledProduct& product) {
+  const auto& [a, b, c, rows, columns, depth, accumulate] = product;
+  const Scalar zero = builder.scalars().Index(0);
+  const Scalar whole_columns = TileCount(columns, tile.columns) * tile.columns;
+  const int64_t factors = (rows->range.max + whole_columns->range.max) * depth->range.max;
+  const TensorId scratch = builder.Scratch(tile.type, factors + tile.rows * c.row_stride);
+  Values fields;
+  const auto add_integers = [&](std::initializer_list<Operand> integers) {
+    for (const Operand& x : integers) fields.push_back(builder.Emit(x.Like(zero)));
+  };
+  for (const Matrix& factor : {a, b}) {
+    fields.push_back(builder.AddressOf(tile.type, factor.tensor, factor.position));
+    add_integers({factor.row_stride, factor.column_stride});
+  }
+  fields.push_back(builder.AddressOf(tile.type, c.tensor, c.position));
+  add_integers({c.row_stride});
+  fields.push_back(builder.AddressOf(tile.type, scratch, zero));
+  add_integers({rows, whole_columns, depth, ConvertU(accumulate, ScalarType::kI64)});
+  add_integers({tile.rows, tile.columns, tile.depth > 1 ? 1 : 0, ByteSize(tile.type)});
+  builder.MultiplyBlock(RoutineOf(builder.context(), tile), std::move(fields));
+}
+
 }  // namespace
 
 RegisterTile ChooseRegisterTile(const Target& target, ScalarType type, int64_t rows,
@@ -136,23 +191,15 @@ std::optional<RegisterTile> ChooseDotTile(const Target& target, ScalarType type,
   return RegisterTile{type, FittingCount(rows, most_rows), width, lanes};
 }
 
-void EmitTileProduct(KernelBuilder& builder, const RegisterTile& tile, const TileProduct& product,
-                     Scalar row, Scalar column) {
-  const KernelContext& context = builder.context();
-  const std::string name = absl::StrCat("tile_", tile.has_pairs ? "pairs" : Name(tile.type), "_",
-                                        tile.rows, "x", tile.columns, "x", tile.depth);
-  const int routine =
-      context.library.Routine(name, [&] { return TileRoutine(context, tile).Build(); });
-  const auto& [a, b, c, rows, depth, accumulate] = product;
-  Values arguments = {builder.AddressOf(tile.type, a.tensor, a.At(row, 0)),
-                      builder.AddressOf(tile.type, b.tensor, b.At(0, column)),
-                      builder.AddressOf(tile.type, c.tensor, c.At(row, column))};
-  const int64_t b_stride = tile.depth == 1 ? b.row_stride : b.column_stride;
-  for (int64_t stride : {a.row_stride, a.column_stride, b_stride, c.row_stride}) {
-    arguments.push_back(builder.Emit(context.scalars.Index(stride)));
-  }
-  for (Scalar x : {rows - row, depth, accumulate}) arguments.push_back(builder.Emit(x));
-  builder.Call(routine, std::move(arguments));
+void EmitTiles(KernelBuilder& builder, const RegisterTile& tile, const TiledProduct& product) {
+  if (MayStall(builder.context(), tile, product)) return HandToDevice(builder, tile, product);
+  const auto for_tiles = [&](Scalar count, int step, absl::FunctionRef<void(Scalar)> body) {
+    builder.For(TileCount(count, step), [&](Scalar number) { body(number * step); });
+  };
+  for_tiles(product.rows, tile.rows, [&](Scalar row) {
+    for_tiles(product.columns, tile.columns,
+              [&](Scalar column) { CallTile(builder, tile, product, row, column); });
+  });
 }
 
 }  // namespace tenon

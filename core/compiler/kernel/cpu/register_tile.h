@@ -34,19 +34,20 @@ struct Matrix {
   }
 };
 
-// Sets one tile of `c`, at (row, column), to a * b, or adds that to it if `accumulate`. Rows of `a`
-// from `rows` on are not read, and their results are arbitrary. `b` and `c` have whole tiles, with
-// consecutive columns. Sizes and strides are passed at run time, so one routine serves all
-// products. A dot tile needs `a` and `b` to be consecutive along the summed axis instead.
-struct TileProduct {
+// Sets `c` to a * b, or adds that to it if `accumulate`. `b` and `c` have whole tiles, with
+// consecutive columns; results past the last row are arbitrary. A dot tile needs `a` and `b` to be
+// consecutive along the summed axis instead.
+struct TiledProduct {
   Matrix a;
   Matrix b;
   Matrix c;
   Scalar rows;
+  Scalar columns;
   Scalar depth;
   Scalar accumulate;
 };
-void EmitTileProduct(KernelBuilder& builder, const RegisterTile& tile, const TileProduct& product,
-                     Scalar row, Scalar column);
+
+// Sizes and strides are passed at run time, so one routine serves all products with this tile.
+void EmitTiles(KernelBuilder& builder, const RegisterTile& tile, const TiledProduct& product);
 
 }  // namespace tenon

@@ -157,10 +157,14 @@ void EmitStrips(KernelBuilder& builder, const Nest& nest, const Schedule& schedu
 
 void EmitUpdateNest(KernelBuilder& builder, const Nest& nest, const Schedule& schedule) {
   const Stage& stage = nest.stage;
-  const bool suits = builder.context().optimize && !stage.serial.empty() &&
-                     stage.serial.back() >= kLeastStripedPoints &&
-                     schedule.vector_axis < std::ssize(stage.parallel);
-  if (!suits) return EmitNest(builder, nest, schedule);
+  const int axis = schedule.vector_axis;
+  // Beside the vectors of a longer row, a point's own arithmetic does not show.
+  const bool has_short_rows =
+      axis < 0 || (axis < std::ssize(stage.parallel) && stage.parallel[axis] <= schedule.lanes);
+  const bool is_long = !stage.serial.empty() && stage.serial.back() >= kLeastStripedPoints;
+  if (!builder.context().optimize || !has_short_rows || !is_long) {
+    return EmitNest(builder, nest, schedule);
+  }
   Box box = nest.box;
   EmitStrips(builder, nest, schedule, 0, box);
 }

@@ -10,6 +10,9 @@
 namespace tenon {
 namespace {
 
+// So many find subnormals that are one element in a hundred, in a few percent of a task's time.
+constexpr int64_t kSampledVectors = 16;
+
 bool SumsSingleProducts(const Stage& stage) {
   const auto suits = [](const Fold& fold) {
     return fold.is_contraction() && fold.initial[0].type() == ScalarType::kF32;
@@ -51,7 +54,7 @@ Scalar SampleHasSubnormal(KernelBuilder& builder, const Nest& nest, int vector_a
     point[vector_axis] = place[vector_axis] * lanes + builder.Lane(lanes);
     Scalar so_far = builder.Get(least);
     for (const Fold& fold : nest.stage.folds) {
-      for (Scalar x : point.Rewrite()(fold.elements)) so_far = MinU(so_far, MagnitudeBits(x) - 1);
+      for (Scalar x : point.Rewrite()(fold.elements)) so_far = MinU(so_far, BitsOf(Abs(x)) - 1);
     }
     builder.Set(least, so_far);
   });
@@ -63,8 +66,6 @@ Scalar SampleHasSubnormal(KernelBuilder& builder, const Nest& nest, int vector_a
 bool StallsOnSubnormals(const KernelContext& context) {
   return context.optimize && context.target.subnormals == Subnormals::kSlow;
 }
-
-Scalar MagnitudeBits(Scalar x) { return BitsOf(Abs(x)); }
 
 void EmitNestAvoidingStalls(KernelBuilder& builder, const Nest& nest, const Schedule& schedule) {
   const int lanes = builder.context().target.vector_bytes / ByteSize(ScalarType::kF32);

@@ -7,13 +7,7 @@
 
 namespace tenon {
 
-// So many find subnormals that are one element in a hundred, in a few percent of a task's time.
-inline constexpr int64_t kSampledVectors = 16;
-
 bool StallsOnSubnormals(const KernelContext& context);
-
-// Magnitudes order as these integers do, with NaN above infinity.
-Scalar MagnitudeBits(Scalar x);
 
 // EmitNest, for a nest of a large stage. A product of a matrix and a vector reads each element
 // once, so it cannot afford to search them all. It looks at a sample, and if that holds a
