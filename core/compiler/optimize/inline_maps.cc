@@ -118,7 +118,9 @@ class Inliner {
     for (Scalar load : Loads({store.value})) {
       const TensorFacts& source = facts_[LoadedTensor(load)];
       const int64_t source_elements = graph_.elements(LoadedTensor(load));
-      const bool stays_stored = source.is_shared && source.full_cost > kCheapCost;
+      // Cheap Maps of it are then computed again, which for a few elements saves no memory.
+      const bool stays_stored =
+          source.is_shared && source.full_cost > kCheapCost && elements > kFewEvaluations;
       if (source_elements >= elements && !stays_stored) facts.full_cost += source.full_cost - 1;
       if (!source.exposes_updated) continue;
       const bool is_small_part = 2 * elements <= source_elements;
