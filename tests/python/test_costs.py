@@ -210,7 +210,9 @@ def test_a_cheap_function_of_a_stored_array_is_not_stored_too():
 
 def test_an_iota_is_never_stored():
     def run(*arrays):
-        return [(x * lax.broadcasted_iota(x.dtype, x.shape, 1)).sum(i % 2) for i, x in enumerate(arrays)]
+        return [
+            (x * lax.broadcasted_iota(x.dtype, x.shape, 1)).sum(i % 2) for i, x in enumerate(arrays)
+        ]
 
     assert temporaries(run, *[f32(512, 512)] * 6) < 4 * 512 * 512
 

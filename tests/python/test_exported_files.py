@@ -49,8 +49,9 @@ func.func @twice() -> tensor<i32> {
 
 COUNT = 12
 TYPES = ", ".join(["tensor<1xi32>"] * COUNT)
+PARAMETERS = ", ".join(f"%a{i}: tensor<1xi32>" for i in range(COUNT))
 JOIN = f"""
-func.func @main({", ".join(f"%a{i}: tensor<1xi32>" for i in range(COUNT))}) -> tensor<{COUNT}xi32> {{
+func.func @main({PARAMETERS}) -> tensor<{COUNT}xi32> {{
   %all = stablehlo.concatenate {", ".join(f"%a{i}" for i in range(COUNT))}, dim = 0
       : ({TYPES}) -> tensor<{COUNT}xi32>
   return %all : tensor<{COUNT}xi32>

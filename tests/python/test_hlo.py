@@ -27,7 +27,9 @@ def convolution_gradients(images):
         features = lax.conv_general_dilated(
             images, kernel, (2, 1), ((1, 0), (2, 1)), (1, 2), (2, 1), feature_group_count=2
         )
-        return (lax.reduce_window(features, -np.inf, lax.max, (1, 1, 2, 3), (1, 1, 1, 2), "SAME") ** 2).sum()
+        return (
+            lax.reduce_window(features, -np.inf, lax.max, (1, 1, 2, 3), (1, 1, 1, 2), "SAME") ** 2
+        ).sum()
 
     return jax.grad(loss, (0, 1))(images, images[:, :2, :2, :3])
 
@@ -51,7 +53,10 @@ PROGRAMS = {
     "control flow": (control_flow, X),
     "fft": (lambda x: jnp.fft.irfft(jnp.fft.rfft(x) ** 2), X),
     "bits": (lambda x: lax.rng_bit_generator(x[:, 0].view(np.uint32), (5,))[1], X),
-    "solve": (lambda a: lax.linalg.triangular_solve(a, a.T, lower=True, transpose_a=True), POSITIVE),
+    "solve": (
+        lambda a: lax.linalg.triangular_solve(a, a.T, lower=True, transpose_a=True),
+        POSITIVE,
+    ),
 }
 
 

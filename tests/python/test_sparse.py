@@ -7,8 +7,6 @@ import pytest
 from jax.experimental import sparse
 from numpy.testing import assert_allclose, assert_array_equal
 
-
-
 RNG = np.random.default_rng(0)
 
 

@@ -11,7 +11,7 @@ UNINLINED_OPS = 301  # A function with several callers and so many ops stays a f
 
 
 def _small_update(s, x):
-    """A function that changes a few elements of an array like `x`, and the bound of their values."""
+    """A function that changes a few elements of an array like `x`, and their bound."""
     require(x.size > 0)
     if s.chance(0.5):
         shape = [s.randint(1, min(n, FEW)) if s.chance(0.7) else n for n in x.shape]
