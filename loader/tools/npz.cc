@@ -181,7 +181,7 @@ std::vector<NpzMember> ParseNpz(std::string_view file) {
     if (!IsClutter(entry.name)) members.push_back({entry.name, Extract(file, entry)});
   }
   if (std::ranges::all_of(members, IsNumbered)) {
-    std::ranges::stable_sort(members, {}, [](const NpzMember& member) {
+    std::ranges::sort(members, {}, [](const NpzMember& member) {
       return std::pair(member.name.size(), std::string_view(member.name));
     });
   }

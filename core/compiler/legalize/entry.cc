@@ -25,6 +25,7 @@ std::string ListOf(std::vector<absl::string_view> names) {
 absl::StatusOr<std::string> ChooseEntry(const Module& module, absl::string_view requested) {
   if (module.Find(requested) != nullptr) return std::string(requested);
   std::vector<absl::string_view> all;
+  all.reserve(module.functions.size());
   for (const Function& function : module.functions) all.emplace_back(function.name);
   if (all.empty()) return Invalid("the module has no function; its entry should be @main");
   if (!requested.empty()) {
