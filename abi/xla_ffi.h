@@ -1,4 +1,4 @@
-// How a plugin and an FFI handler call each other: binary-compatible with version 0.5 of XLA's FFI
+// How a plugin and an FFI handler call each other: binary-compatible with version 0.6 of XLA's FFI
 // C API. A handler built with XLA's own headers needs nothing from this one.
 #ifndef TENON_ABI_XLA_FFI_H_
 #define TENON_ABI_XLA_FFI_H_
@@ -11,7 +11,7 @@ extern "C" {
 #endif
 
 #define XLA_FFI_API_MAJOR 0
-#define XLA_FFI_API_MINOR 5
+#define XLA_FFI_API_MINOR 6
 
 // Whoever receives one destroys it. Null is success.
 typedef struct XLA_FFI_Error XLA_FFI_Error;
@@ -73,8 +73,11 @@ typedef enum {
   XLA_FFI_DataType_U2 = 27,
   XLA_FFI_DataType_F8E4M3 = 28,
   XLA_FFI_DataType_F8E3M4 = 29,
+  XLA_FFI_DataType_S1 = 30,
+  XLA_FFI_DataType_U1 = 31,
   XLA_FFI_DataType_F4E2M1FN = 32,
   XLA_FFI_DataType_F8E8M0FNU = 33,
+  XLA_FFI_DataType_F8E5M3FNU = 37,
 } XLA_FFI_DataType;
 
 // An operand or a result. Its elements lie in the layout that the call names.
@@ -308,6 +311,16 @@ typedef struct XLA_FFI_CustomOptions_Get_Args {
   const XLA_FFI_Attrs* attrs;  // Out.
 } XLA_FFI_CustomOptions_Get_Args;
 
+// The device's place among those that run the program. Not for the instantiate stage.
+typedef struct XLA_FFI_LogicalDeviceInfo_Get_Args {
+  XLA_FFI_HEAD;
+  XLA_FFI_InvokeContext* ctx;
+  int32_t replica_id;       // Out.
+  int32_t partition_id;     // Out.
+  int32_t replica_count;    // Out.
+  int32_t partition_count;  // Out.
+} XLA_FFI_LogicalDeviceInfo_Get_Args;
+
 struct XLA_FFI_Api {
   XLA_FFI_HEAD;
   XLA_FFI_Api_Version api_version;
@@ -333,6 +346,7 @@ struct XLA_FFI_Api {
   XLA_FFI_Error* (*XLA_FFI_DeviceOrdinal_Get)(XLA_FFI_DeviceOrdinal_Get_Args*);
   XLA_FFI_Error* (*XLA_FFI_InvokeContext_FindExtension)(XLA_FFI_InvokeContext_FindExtension_Args*);
   XLA_FFI_Error* (*XLA_FFI_CustomOptions_Get)(XLA_FFI_CustomOptions_Get_Args*);
+  XLA_FFI_Error* (*XLA_FFI_LogicalDeviceInfo_Get)(XLA_FFI_LogicalDeviceInfo_Get_Args*);
 };
 
 #undef XLA_FFI_HEAD

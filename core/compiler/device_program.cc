@@ -27,7 +27,7 @@ absl::Status Legalize(hlo::Module& module, const CompileOptions& options) {
   TENON_RETURN_IF_ERROR(hlo::Verify(module));
   hlo::UnwrapComposites(module);
   hlo::FlattenEntryTuples(module);
-  return absl::OkStatus();
+  return hlo::PadBoundedSizes(module);
 }
 
 absl::StatusOr<std::vector<Tiling>> Partition(hlo::Module& module, const CompileOptions& options) {

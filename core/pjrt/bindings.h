@@ -19,6 +19,7 @@ void BindExecuteApi(PJRT_Api& api);
 void BindExecuteContextApi(PJRT_Api& api);
 void BindTopologyApi(PJRT_Api& api);
 void BindTransferApi(PJRT_Api& api);
+void BindTransferManagerApi(PJRT_Api& api);
 
 PJRT_Extension_Base* LayoutsExtension();
 PJRT_Extension_Base* ShardingsExtension(PJRT_Extension_Base* next);

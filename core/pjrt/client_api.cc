@@ -11,6 +11,7 @@
 #include "core/pjrt/host_store.h"
 #include "core/pjrt/identity.h"
 #include "core/pjrt/plugin.h"
+#include "core/pjrt/saved_topology.h"
 #include "core/runtime/collectives/network.h"
 #include "core/runtime/external/handler_threads.h"
 
@@ -18,6 +19,17 @@ absl::StatusOr<PJRT_Device*> PJRT_Client::DeviceWithId(int64_t id) const {
   if (id >= 0 && id < devices.size()) return devices[id];
   return tenon::Invalid("%s has no device %d: its ids run from 0 to %d", topology.platform_name, id,
                         devices.size() - 1);
+}
+
+absl::StatusOr<tenon::Memory*> PJRT_Client::PlaceOf(PJRT_Memory* memory,
+                                                    PJRT_Device* device) const {
+  if (memory != nullptr) device = tenon::AsMemory(memory)->device;
+  if (device == nullptr) return tenon::Invalid("the new buffer's memory and device are both null");
+  if (device->client != this) {
+    return tenon::Invalid("device %s belongs to another client", device->description.name);
+  }
+  TENON_RETURN_IF_ERROR(device->CheckIsLocal());
+  return memory != nullptr ? tenon::AsMemory(memory) : device->memory();
 }
 
 absl::Status PJRT_Device::CheckIsLocal() const {
@@ -174,6 +186,13 @@ absl::Status Create(PJRT_Client_Create_Args& args) {
   return absl::OkStatus();
 }
 
+void AddAbsentDevice(PJRT_TopologyDescription& topology, int process, absl::string_view kind) {
+  const int id = topology.descriptions.size();
+  topology.absent_devices.push_back(std::make_shared<PJRT_DeviceDescription>(
+      DescribeDevice(topology.platform_name, id, process, {.kind = std::string(kind)})));
+  topology.descriptions.push_back(topology.absent_devices.back().get());
+}
+
 // The topology is one device of the architecture that its name gives.
 absl::Status CreateTopology(PJRT_TopologyDescription_Create_Args& args) {
   TENON_ASSIGN_OR_RETURN(const absl::string_view architecture,
@@ -185,9 +204,44 @@ absl::Status CreateTopology(PJRT_TopologyDescription_Create_Args& args) {
   }
   TENON_ASSIGN_OR_RETURN(const Target target, this_plugin.target_for(architecture));
   auto topology = std::make_unique<PJRT_TopologyDescription>(DescribeCompiler(target, options));
-  topology->absent_device = std::make_shared<PJRT_DeviceDescription>(
-      DescribeDevice(topology->platform_name, 0, 0, {.kind = std::string(architecture)}));
-  topology->descriptions = {topology->absent_device.get()};
+  AddAbsentDevice(*topology, 0, architecture);
+  args.topology = topology.release();
+  return absl::OkStatus();
+}
+
+void SaveTopology(PJRT_TopologyDescription_Serialize_Args& args) {
+  const PJRT_TopologyDescription& topology = *args.topology;
+  SavedTopology saved = {topology.platform_name, topology.platform_version,
+                         this_plugin.platform_name, topology.target.cpu};
+  for (const PJRT_DeviceDescription* device : topology.descriptions) {
+    saved.devices.push_back({device->process_index, device->kind});
+  }
+  Give(WriteSavedTopology(saved), args.serialized_bytes, args.serialized_bytes_size,
+       args.serialized_topology, args.serialized_topology_deleter);
+}
+
+absl::StatusOr<Target> TargetOf(const SavedTopology& saved, const Options& options) {
+  if (saved.plugin != this_plugin.platform_name) {
+    return Invalid("the topology was saved by %.99s, and this is %s", saved.plugin,
+                   this_plugin.platform_name);
+  }
+  if (this_plugin.target_for != nullptr) return this_plugin.target_for(saved.architecture);
+  TENON_ASSIGN_OR_RETURN(const Hardware hardware, this_plugin.open(options));
+  if (hardware.target.cpu == saved.architecture) return hardware.target;
+  return Unimplemented("the topology is of %.99s, and %s compiles only for its own machine's %s",
+                       saved.architecture, this_plugin.platform_name, hardware.target.cpu);
+}
+
+absl::Status RestoreTopology(PJRT_TopologyDescription_Deserialize_Args& args) {
+  TENON_ASSIGN_OR_RETURN(
+      const absl::string_view bytes,
+      ReadText("serialized_topology", args.serialized_topology, args.serialized_topology_size));
+  TENON_ASSIGN_OR_RETURN(const SavedTopology saved, ReadSavedTopology(bytes));
+  TENON_ASSIGN_OR_RETURN(const Options options, ReadOptions({}));
+  TENON_ASSIGN_OR_RETURN(const Target target, TargetOf(saved, options));
+  auto topology = std::make_unique<PJRT_TopologyDescription>(DescribeCompiler(target, options));
+  topology->platform_name = saved.platform_name;
+  for (const auto& [process, kind] : saved.devices) AddAbsentDevice(*topology, process, kind);
   args.topology = topology.release();
   return absl::OkStatus();
 }
@@ -195,6 +249,9 @@ absl::Status CreateTopology(PJRT_TopologyDescription_Create_Args& args) {
 void Destroy(PJRT_Client_Destroy_Args& args) {
   const std::unique_ptr<PJRT_Client> client(args.client);
   if (client == nullptr) return;
+  for (const Event& ready : client->unfilled) {  // Queued work may be waiting for them.
+    ready.Set(absl::CancelledError("the client was destroyed before the buffer's last transfer"));
+  }
   for (PJRT_Device* device : client->local_devices) {
     device->local->callback_queue().Drain();
     device->local->queue().Drain();
@@ -239,6 +296,9 @@ void BindClientApi(PJRT_Api& api, const Plugin& plugin) {
   TENON_BIND_FREE(api, PJRT_Client_Create, client, Create);
   TENON_BIND_FREE(api, PJRT_Client_Destroy, client, Destroy);
   TENON_BIND_FREE(api, PJRT_TopologyDescription_Create, topology, CreateTopology);
+  TENON_BIND(api, PJRT_TopologyDescription_Serialize, topology, serialized_topology_deleter,
+             SaveTopology);
+  TENON_BIND_FREE(api, PJRT_TopologyDescription_Deserialize, topology, RestoreTopology);
   TENON_BIND_DESTROY(api, PJRT_TopologyDescription_Destroy, topology);
   TENON_BIND(api, PJRT_Client_PlatformName, client, platform_name_size, [](auto& args) {
     Lend(args.client->topology.platform_name, args.platform_name, args.platform_name_size);

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <optional>
 
@@ -57,10 +59,15 @@ absl::Status ClearMemoryStats(PJRT_Device_ClearMemoryStats_Args& args) {
   return absl::OkStatus();
 }
 
+// Some hosts read the limit without asking whether it is set.
+int64_t BytesLimit(const LocalDevice& device) {
+  if (device.capacity()) return *device.capacity();
+  return int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+}
+
 absl::Status GetMemoryStats(PJRT_Device_MemoryStats_Args& args) {
   TENON_RETURN_IF_ERROR(args.device->CheckIsLocal());
   const MemoryStats stats = args.device->local->allocator().stats();
-  const std::optional<int64_t> limit = args.device->local->capacity();
   const auto report = [](std::optional<int64_t> value, int64_t& field, bool& is_set) {
     field = value.value_or(0);
     is_set = value.has_value();
@@ -69,7 +76,7 @@ absl::Status GetMemoryStats(PJRT_Device_MemoryStats_Args& args) {
   report(stats.peak_bytes_in_use, args.peak_bytes_in_use, args.peak_bytes_in_use_is_set);
   report(stats.allocations, args.num_allocs, args.num_allocs_is_set);
   report(stats.largest_allocation, args.largest_alloc_size, args.largest_alloc_size_is_set);
-  report(limit, args.bytes_limit, args.bytes_limit_is_set);
+  report(BytesLimit(*args.device->local), args.bytes_limit, args.bytes_limit_is_set);
   report(stats.pool_bytes, args.pool_bytes, args.pool_bytes_is_set);
   report(stats.peak_pool_bytes, args.peak_pool_bytes, args.peak_pool_bytes_is_set);
   report({}, args.bytes_reserved, args.bytes_reserved_is_set);

@@ -8,6 +8,7 @@
 #include "core/pjrt/call_context.h"
 #include "core/pjrt/guard.h"
 #include "core/pjrt/program.h"
+#include "core/pjrt/result_sizes.h"
 #include "core/runtime/collectives/network.h"
 
 namespace tenon {
@@ -36,9 +37,18 @@ PJRT_ExecuteOptions WholeOptions(const PJRT_ExecuteOptions* given) {
   return options;
 }
 
+// What one device's execution hands to the host. It is made before anything is donated.
+struct Outputs {
+  absl::InlinedVector<std::unique_ptr<PJRT_Buffer>, 4> buffers;
+  std::unique_ptr<PJRT_Event> done;  // If the host asked for it.
+  Event finished;
+  std::shared_ptr<const Dims> sizes;  // If the program reports them.
+};
+
 // Connects the executable's `index`th device to the others.
 void AddPeers(const PJRT_LoadedExecutable& executable, size_t index, CallContext& context) {
   const Placement& placement = executable.executable.placement;
+  context.grid = placement.grid;
   if (placement.grid.size() == 1) return;
   const PJRT_LogicalDeviceIds& ids = executable.logical_ids[index];
   context.rank = ids.replica * placement.grid.partitions + ids.partition;
@@ -49,7 +59,8 @@ void AddPeers(const PJRT_LoadedExecutable& executable, size_t index, CallContext
           : executable.devices[index]->client->network->Join(placement.device_ids, context.rank);
 }
 
-absl::Status AddContexts(const ExecuteArgs& args, size_t first, absl::Span<Arguments> lists) {
+absl::Status AddContexts(const ExecuteArgs& args, size_t first, absl::Span<Arguments> lists,
+                         absl::Span<Outputs> outputs) {
   static std::atomic<int64_t> runs = 0;
   const int64_t run_id = ++runs;
   const PJRT_ExecuteOptions options = WholeOptions(args.options);
@@ -58,6 +69,9 @@ absl::Status AddContexts(const ExecuteArgs& args, size_t first, absl::Span<Argum
     lists[i].context = contexts[i] = std::make_shared<CallContext>();
     CallContext& context = *contexts[i];
     TENON_RETURN_IF_ERROR(ReadCallbacks(options, i, context));
+    if (ReportsResultSizes(args.executable->executable.program->plan)) {
+      outputs[i].sizes = ListenForResultSizes(context);
+    }
     const PJRT_Device& device = *args.executable->devices[first + i];
     if (options.context != nullptr) context.user_data = options.context->user_data;
     context.threads = device.client->handler_threads;
@@ -70,8 +84,9 @@ absl::Status AddContexts(const ExecuteArgs& args, size_t first, absl::Span<Argum
 }
 
 bool MustFinishFirst(const PJRT_LoadedExecutable& executable) {
-  return !executable.loaded.empty() && executable.loaded[0]->has_callbacks() &&
-         executable.devices[0]->client->awaits_callbacks;
+  if (executable.loaded.empty() || !executable.loaded[0]->has_callbacks()) return false;
+  return executable.devices[0]->client->awaits_callbacks ||
+         ReportsResultSizes(executable.executable.program->plan);
 }
 
 // A callback may wait for any other work of its host, so its program stays out of that work's way.
@@ -115,13 +130,6 @@ absl::StatusOr<Arguments> CheckLists(const ExecuteArgs& args, size_t list,
   return executable.Check(buffers, not_donated, route);
 }
 
-// What one device's execution hands to the host. It is made before anything is donated.
-struct Outputs {
-  absl::InlinedVector<std::unique_ptr<PJRT_Buffer>, 4> buffers;
-  std::unique_ptr<PJRT_Event> done;  // If the host asked for it.
-  Event finished;
-};
-
 Outputs EmptyOutputs(const ExecuteArgs& args, PJRT_Device* device) {
   Outputs outputs;
   for (const PlanResult& result : args.executable->executable.program->plan.results) {
@@ -141,6 +149,7 @@ void Fill(Outputs& outputs, Execution execution) {
 }
 
 void HandOver(Outputs& outputs, const ExecuteArgs& args, size_t list) {
+  if (outputs.sizes) ShrinkResults(*outputs.sizes, absl::MakeSpan(outputs.buffers));
   for (size_t i = 0; i < outputs.buffers.size(); ++i) {
     args.output_lists[list][i] = outputs.buffers[i].release();
   }
@@ -165,7 +174,8 @@ absl::Status Execute(ExecuteArgs& args) {
   }
   std::unique_lock<std::mutex> turn = TakeTurn(args, first, route);
   if (!executable.executable.program->plan.external_calls.empty()) {
-    TENON_RETURN_IF_ERROR(AddContexts(args, first, absl::MakeSpan(checked)));
+    TENON_RETURN_IF_ERROR(
+        AddContexts(args, first, absl::MakeSpan(checked), absl::MakeSpan(outputs)));
   }
   for (size_t i = 0; i < args.num_devices; ++i) {
     Fill(outputs[i], executable.loaded[first + i]->Start(std::move(checked[i])));

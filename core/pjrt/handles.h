@@ -61,7 +61,8 @@ struct PJRT_TopologyDescription {
   tenon::CompileOptions compile_options;
   std::string compiler_id;  // Where it is equal, a program compiles to the same plan.
   std::vector<PJRT_DeviceDescription*> descriptions;
-  std::shared_ptr<PJRT_DeviceDescription> absent_device;  // Of a topology that no client owns.
+  // Of a topology that no client owns.
+  std::vector<std::shared_ptr<PJRT_DeviceDescription>> absent_devices;
 };
 
 struct PJRT_Device {
@@ -94,7 +95,13 @@ struct PJRT_Client {
   // Held while a program with collectives is put in its devices' queues.
   tenon::PerProcess<std::mutex> launching{[] { return std::make_unique<std::mutex>(); }};
 
+  // Of the buffers that the host has yet to fill. Destroying the client fails them.
+  std::mutex unfilled_mutex;
+  std::vector<tenon::Event> unfilled;
+
   absl::StatusOr<PJRT_Device*> DeviceWithId(int64_t id) const;
+  // A host names the place of a new buffer by its memory, or else by its device.
+  absl::StatusOr<tenon::Memory*> PlaceOf(PJRT_Memory* memory, PJRT_Device* device = nullptr) const;
 };
 
 struct PJRT_Buffer {

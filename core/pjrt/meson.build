@@ -16,9 +16,12 @@ core_sources += files(
   'plugin.cc',
   'profiler_api.cc',
   'program.cc',
+  'result_sizes.cc',
   'saved_executable.cc',
+  'saved_topology.cc',
   'shapes.cc',
   'shardings_api.cc',
   'topology_api.cc',
   'transfer_api.cc',
+  'transfer_manager_api.cc',
 )

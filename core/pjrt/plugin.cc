@@ -75,6 +75,7 @@ PJRT_Api MakeApi(const Plugin& plugin) {
   BindDeviceApi(api);
   BindBufferApi(api);
   BindTransferApi(api);
+  BindTransferManagerApi(api);
   BindCompileApi(api);
   BindExecutableApi(api);
   BindExecuteApi(api);

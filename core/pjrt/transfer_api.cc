@@ -11,18 +11,6 @@
 namespace tenon {
 namespace {
 
-// A host names the place of a new buffer by its memory, or else by its device.
-absl::StatusOr<Memory*> ReadPlace(const PJRT_Client* client, PJRT_Memory* memory,
-                                  PJRT_Device* device = nullptr) {
-  if (memory != nullptr) device = AsMemory(memory)->device;
-  if (device == nullptr) return Invalid("the new buffer's memory and device are both null");
-  if (device->client != client) {
-    return Invalid("device %s belongs to another client", device->description.name);
-  }
-  TENON_RETURN_IF_ERROR(device->CheckIsLocal());
-  return memory != nullptr ? AsMemory(memory) : device->memory();
-}
-
 PJRT_Buffer* NewBuffer(Memory* memory, const Shape& shape, Contents contents) {
   return new PJRT_Buffer{memory, Buffer(shape, std::move(contents))};
 }
@@ -37,7 +25,7 @@ absl::StatusOr<Dims> ReadHostStrides(const PJRT_Client_BufferFromHostBuffer_Args
 }
 
 absl::Status FromHostBuffer(PJRT_Client_BufferFromHostBuffer_Args& args) {
-  TENON_ASSIGN_OR_RETURN(Memory* const memory, ReadPlace(args.client, args.memory, args.device));
+  TENON_ASSIGN_OR_RETURN(Memory* const memory, args.client->PlaceOf(args.memory, args.device));
   TENON_ASSIGN_OR_RETURN(const Shape shape, ReadShape(args.type, args.dims, args.num_dims));
   TENON_RETURN_IF_ERROR(CheckRowMajor(args.device_layout, shape));
   TENON_RETURN_IF_ERROR(
@@ -60,18 +48,21 @@ absl::Status FromHostBuffer(PJRT_Client_BufferFromHostBuffer_Args& args) {
   return absl::OkStatus();
 }
 
+absl::Status CheckAligned(absl::string_view what, const void* address, const Shape& shape) {
+  const int alignment = ByteSize(PartType(shape.type));
+  if (reinterpret_cast<uintptr_t>(address) % alignment == 0) return absl::OkStatus();
+  return Invalid("%s is not aligned to %d bytes, as %s needs: copy it instead", what, alignment,
+                 ToString(shape));
+}
+
 absl::Status CreateView(PJRT_Client_CreateViewOfDeviceBuffer_Args& args) {
-  TENON_ASSIGN_OR_RETURN(Memory* const memory, ReadPlace(args.client, args.memory, args.device));
+  TENON_ASSIGN_OR_RETURN(Memory* const memory, args.client->PlaceOf(args.memory, args.device));
   TENON_ASSIGN_OR_RETURN(const Shape shape, ReadShape(args.element_type, args.dims, args.num_dims));
   TENON_RETURN_IF_ERROR(CheckRowMajor(args.layout, shape));
   void* address = args.device_buffer_ptr;
   TENON_RETURN_IF_ERROR(
       ReadList("device_buffer_ptr", static_cast<char*>(address), ByteSize(shape)).status());
-  const int alignment = ByteSize(PartType(shape.type));
-  if (reinterpret_cast<uintptr_t>(address) % alignment != 0) {
-    return Invalid("device_buffer_ptr is not aligned to %d bytes, as %s needs: copy it instead",
-                   alignment, ToString(shape));
-  }
+  TENON_RETURN_IF_ERROR(CheckAligned("device_buffer_ptr", address, shape));
 
   const Event returned = Event::Pending();
   if (args.on_delete_callback != nullptr) {
@@ -86,7 +77,7 @@ absl::Status CreateView(PJRT_Client_CreateViewOfDeviceBuffer_Args& args) {
 // A buffer without a value, which is ready with `status`.
 template <typename Args>
 absl::Status CreateBlank(Args& args, PJRT_Device* named_device, absl::Status status) {
-  TENON_ASSIGN_OR_RETURN(Memory* const memory, ReadPlace(args.client, args.memory, named_device));
+  TENON_ASSIGN_OR_RETURN(Memory* const memory, args.client->PlaceOf(args.memory, named_device));
   TENON_ASSIGN_OR_RETURN(const Shape shape,
                          ReadShape(args.shape_element_type, args.shape_dims, args.shape_num_dims));
   TENON_RETURN_IF_ERROR(CheckRowMajor(args.shape_layout, shape));
@@ -140,10 +131,37 @@ absl::Status CopyRawToHost(PJRT_Buffer_CopyRawToHost_Args& args) {
 absl::Status CopyBuffer(const PJRT_Buffer& source, PJRT_Memory* named_memory,
                         PJRT_Device* named_device, PJRT_Buffer*& copy) {
   TENON_ASSIGN_OR_RETURN(Memory* const memory,
-                         ReadPlace(source.memory->device->client, named_memory, named_device));
+                         source.memory->device->client->PlaceOf(named_memory, named_device));
   TENON_ASSIGN_OR_RETURN(Contents contents, CopyToDevice(source.buffer, memory->device->local));
   copy = NewBuffer(memory, source.buffer.shape(), std::move(contents));
   return absl::OkStatus();
+}
+
+// The source is donated, so no two buffers share memory.
+absl::Status Bitcast(PJRT_Buffer_Bitcast_Args& args) {
+  Buffer& source = args.buffer->buffer;
+  TENON_ASSIGN_OR_RETURN(const Shape shape, ReadShape(args.element_type, args.dims, args.num_dims));
+  TENON_RETURN_IF_ERROR(CheckRowMajor(args.device_layout, shape));
+  if (ByteSize(shape) != ByteSize(source.shape())) {
+    return Invalid("cannot bitcast %s, of %d bytes, to %s, of %d; no element takes under a byte",
+                   ToString(source.shape()), ByteSize(source.shape()), ToString(shape),
+                   ByteSize(shape));
+  }
+  TENON_ASSIGN_OR_RETURN(const Hold hold, source.Acquire());
+  if (hold.block()->is_borrowed()) {
+    TENON_ASSIGN_OR_RETURN(const void* address, hold.block()->Address());
+    TENON_RETURN_IF_ERROR(CheckAligned("the buffer's borrowed memory", address, shape));
+  }
+  std::unique_ptr<PJRT_Buffer> result(
+      NewBuffer(args.buffer->memory, shape, {hold.block(), hold.ready()}));
+  if (!source.Delete()) return source.Acquire().status();  // Another thread was first.
+  args.out_buffer = result.release();
+  return absl::OkStatus();
+}
+
+// Transfers take any host memory as it is, so mapping it has nothing to prepare.
+absl::Status MapForDma(PJRT_Client_DmaMap_Args& args) {
+  return ReadList("data", static_cast<char*>(args.data), args.size).status();
 }
 
 }  // namespace
@@ -154,6 +172,9 @@ void BindTransferApi(PJRT_Api& api) {
   TENON_BIND(api, PJRT_Client_CreateUninitializedBuffer, client, buffer,
              [](auto& args) { return CreateBlank(args, args.device, absl::OkStatus()); });
   TENON_BIND(api, PJRT_Client_CreateErrorBuffer, client, buffer, CreateErrorBuffer);
+  TENON_BIND(api, PJRT_Client_DmaMap, client, size, MapForDma);
+  TENON_BIND(api, PJRT_Client_DmaUnmap, client, data, [](auto&) {});
+  TENON_BIND(api, PJRT_Buffer_Bitcast, buffer, out_buffer, Bitcast);
   TENON_BIND(api, PJRT_Buffer_ToHostBuffer, src, event, ToHostBuffer);
   TENON_BIND(api, PJRT_Buffer_CopyRawToHost, buffer, event, CopyRawToHost);
   TENON_BIND(api, PJRT_Buffer_CopyToDevice, buffer, dst_buffer, [](auto& args) {

@@ -37,6 +37,14 @@ absl::Status CheckDonatedOnce(int index, absl::Span<Buffer* const> buffers) {
   return absl::OkStatus();
 }
 
+// TorchTPU and GoMLX pass a tensor<1xi64> for a tensor<i64>. The elements lie in the same order.
+bool DifferOnlyInUnitAxes(Shape a, Shape b) {
+  for (Dims* dims : {&a.dims, &b.dims}) {
+    dims->erase(std::remove(dims->begin(), dims->end(), 1), dims->end());
+  }
+  return a == b;
+}
+
 bool IsReady(const Hold& hold) { return hold.ready().IsReady(); }
 
 std::vector<Event> PendingEvents(const Holds& holds) {
@@ -105,7 +113,7 @@ Executable::Executable(std::shared_ptr<const Plan> plan, std::shared_ptr<LocalDe
 absl::StatusOr<Hold> Executable::CheckArgument(int index, const Buffer* buffer) const {
   if (buffer == nullptr) return Invalid("argument %d is null", index);
   const Shape& expected = plan_->parameters[index].shape;
-  if (buffer->shape() != expected) {
+  if (buffer->shape() != expected && !DifferOnlyInUnitAxes(buffer->shape(), expected)) {
     return Invalid("argument %d is %s, but %s takes %s", index, ToString(buffer->shape()),
                    plan_->name, ToString(expected));
   }

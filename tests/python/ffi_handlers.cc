@@ -1,4 +1,5 @@
 // FFI handlers as a user writes them. test_ffi.py builds this with the headers that jaxlib ships.
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -49,6 +50,15 @@ ffi::Error LogValue(ffi::BufferR0<ffi::S32> x) {
   return ffi::Error::Success();
 }
 
+#if XLA_FFI_API_MINOR >= 6
+ffi::Error Locate(ffi::LogicalDeviceInfo place, ffi::ResultBufferR1<ffi::S32> y) {
+  const int32_t numbers[] = {place.replica_id, place.replica_count, place.partition_id,
+                             place.partition_count};
+  std::copy_n(numbers, std::size(numbers), y->typed_data());
+  return ffi::Error::Success();
+}
+#endif
+
 struct Counter {
   explicit Counter(int32_t start) : next(start) { ++live_counters; }
   ~Counter() { --live_counters; }
@@ -95,6 +105,10 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(log_attributes, LogAttributes,
                                   .Attr<ffi::Span<const int32_t>>("list")
                                   .Attr<ffi::Dictionary>("nested"));
 XLA_FFI_DEFINE_HANDLER_SYMBOL(log_value, LogValue, ffi::Ffi::Bind().Arg<ffi::BufferR0<ffi::S32>>());
+#if XLA_FFI_API_MINOR >= 6
+XLA_FFI_DEFINE_HANDLER_SYMBOL(
+    locate, Locate, ffi::Ffi::Bind().Ctx<ffi::LogicalDeviceInfo>().Ret<ffi::BufferR1<ffi::S32>>());
+#endif
 XLA_FFI_DEFINE_HANDLER_SYMBOL(make_counter, MakeCounter,
                               ffi::Ffi::BindInstantiate().Attr<int32_t>("start"));
 XLA_FFI_DEFINE_HANDLER_SYMBOL(

@@ -116,6 +116,18 @@ def test_state_lasts_as_long_as_its_executable(handlers):
     assert handlers.counters_alive() == 0
 
 
+def test_a_handler_learns_its_place_in_the_grid(handlers, platform):
+    if not hasattr(handlers, "locate"):
+        pytest.skip("this jaxlib's headers are older than version 0.6 of the FFI")
+    jax.ffi.register_ffi_target("locate", pycapsule(handlers.locate), platform="cpu")
+    devices = jax.devices(platform)
+    locate = ffi_call("locate", jax.ShapeDtypeStruct((4,), np.int32))
+    mesh = jax.sharding.Mesh(devices, "x")
+    everywhere = jax.shard_map(locate, mesh=mesh, in_specs=(), out_specs=jax.P("x"))
+    expected = [[0, 1, partition, len(devices)] for partition in range(len(devices))]
+    assert_array_equal(jax.jit(everywhere)().reshape(-1, 4), expected)
+
+
 def test_a_handler_may_finish_on_other_threads():
     square = ffi_call("square_on_threads", X)
     assert_array_equal(square(X), X * X)

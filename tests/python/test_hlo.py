@@ -81,6 +81,16 @@ def test_hlo_gives_what_stablehlo_does(name, tupled, platform, device, tmp_path)
         np.testing.assert_array_equal(np.load(tmp_path / f"{i}.npy"), value, strict=True)
 
 
+def test_rng_draws_anew_in_each_iteration_and_each_execution(device):
+    """TensorFlow's dropout and its initial weights count on that."""
+
+    def row(*_):
+        return None, lax.rng_uniform(0.0, 1.0, (8,))
+
+    draw = jax.jit(lambda: lax.scan(row, None, length=3)[1])
+    assert len(np.unique(np.concatenate([draw(), draw()]), axis=0)) == 6
+
+
 def test_a_scatter_drops_a_window_that_is_partly_outside(platform):
     def update(starts):
         numbers = lax.ScatterDimensionNumbers((1,), (), (0,))

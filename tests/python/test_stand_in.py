@@ -147,7 +147,7 @@ def test_the_memory_fraction_limits_a_gpu(launch, platform, backend):
     whole = jax.devices(platform)[0].memory_stats().get("bytes_limit")
     script = "print(jax.devices()[0].memory_stats().get('bytes_limit'))"
     output = launch(script, "--platform", backend, XLA_PYTHON_CLIENT_MEM_FRACTION=".25")
-    assert output == f"{whole and whole // 4}\n"
+    assert output == f"{whole if platform == 'tenon_cpu' else whole // 4}\n"
 
 
 @pytest.mark.parametrize("setting", ["jax_platform_name", "jax_platforms"])

@@ -5,6 +5,7 @@ runtime_test_sources = files(
   'executable_test.cc',
   'external_test.cc',
   'mistakes_test.cc',
+  'other_hosts_test.cc',
 )
 if 'cpu' in plugins
   runtime_test_sources += files('../../plugins/cpu/thread_pool.cc', 'thread_pool_test.cc')

@@ -1,5 +1,6 @@
 #include "core/compiler/hlo/computation.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -57,6 +58,7 @@ class ComputationReader {
     const bool is_parameter = instruction.String(instruction_proto::kOpcode) == "parameter";
     if (is_parameter) {
       value.leaves = builder_.AddValues(shape.types);
+      has_dynamic_parameter_ |= !std::ranges::all_of(shape.dynamic_axes, &Dims::empty);
     } else {
       TENON_ASSIGN_OR_RETURN(value.leaves, Translate(instruction, shape, location));
       TENON_RETURN_IF_ERROR(CheckTypes(value.leaves, shape.types));
@@ -114,7 +116,8 @@ class ComputationReader {
     const auto root = values_.find(LocalId(message.Int(computation_proto::kRootId)));
     if (root == values_.end()) return Invalid("the HLO computation %s has no root", name);
 
-    Computation computation{.result = root->second.tree};
+    Computation computation{.has_dynamic_parameter = has_dynamic_parameter_,
+                            .result = root->second.tree};
     Values arguments;
     std::vector<Attributes> argument_attributes;
     for (const auto& [number, value] : parameters_) {
@@ -143,6 +146,7 @@ class ComputationReader {
   FunctionBuilder builder_;
   std::map<uint32_t, Value> values_;            // By id.
   std::map<int64_t, const Value*> parameters_;  // By number.
+  bool has_dynamic_parameter_ = false;
 };
 
 }  // namespace

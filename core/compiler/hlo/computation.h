@@ -19,6 +19,7 @@ struct Computation {
   Function function;
   std::vector<Tree> parameters;
   std::vector<int> first_arguments;  // Of each parameter.
+  bool has_dynamic_parameter = false;
   Tree result;
   bool is_called = false;  // By name. Otherwise it is needed only in its users' regions.
 };

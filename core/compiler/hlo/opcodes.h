@@ -43,6 +43,8 @@ Translated TupleElement(Site& site);
 Translated Constant(Site& site);
 Translated Compare(Site& site);
 Translated Dot(Site& site);
+Translated Reshape(Site& site);
+Translated DynamicReshape(Site& site);
 Translated Map(Site& site);
 Translated Random(Site& site);
 Translated Scan(Site& site);

@@ -93,12 +93,16 @@ absl::StatusOr<Module> Read(absl::string_view module) {
   if (entry == context.computations.end()) {
     return Invalid("the HLO module lacks its entry, computation %d; is it cut short?", entry_id);
   }
+  if (entry->second.has_dynamic_parameter) {
+    return Unimplemented(
+        "a parameter of the HLO module's entry has a dynamic size; pass the array at its bound, "
+        "and its size for set-dimension-size");
+  }
   TENON_RETURN_IF_ERROR(MarkDonors(message, entry->second));
   entry->second.function.name = "main";
 
   Module result{.name = std::string(message.String(module_proto::kName))};
-  // It marks a module as XLA's, whose scatters differ from StableHLO's. The options give the
-  // number.
+  // It marks a module as XLA's, whose scatters are not StableHLO's. The options give the number.
   result.attributes.Set("mhlo.num_partitions", Attribute::Int(1));
   for (auto& [id, computation] : context.computations) {
     if (id != entry_id && !computation.is_called) continue;

@@ -66,12 +66,18 @@ absl::StatusOr<Type> ReadLeaf(const Message& shape) {
   if (found == std::end(kTypes)) {
     return Unimplemented("HLO's PrimitiveType %d is not an element type of StableHLO", number);
   }
-  if (std::ranges::count(shape.Ints(shape_proto::kIsDynamic), 1) > 0) {
-    return Unimplemented("its shape has a dynamic size; give every size");
-  }
   Type type = TensorType(found->type, shape.Ints(shape_proto::kDims));
   TENON_RETURN_IF_ERROR(CheckShape(type.shape));
   return type;
+}
+
+Dims DynamicAxes(const Message& shape) {
+  const Dims flags = shape.Ints(shape_proto::kIsDynamic);
+  Dims axes;
+  for (int64_t axis = 0; axis < std::ssize(flags); ++axis) {
+    if (flags[axis] != 0) axes.push_back(axis);
+  }
+  return axes;
 }
 
 void AddLeaf(const Message& shape, FlatShape& flat) {
@@ -83,6 +89,7 @@ void AddLeaf(const Message& shape, FlatShape& flat) {
     shape.state().Fail(Invalid("the layout of %s must list each axis once", ToString(*type)));
   }
   flat.types.push_back(*std::move(type));
+  flat.dynamic_axes.push_back(DynamicAxes(shape));
   flat.minor_to_major.push_back(std::move(layout));
 }
 
@@ -140,8 +147,9 @@ absl::StatusOr<Literal> ReadArray(const Message& literal) {
 void AddLiterals(const Message& literal, std::vector<Literal>& leaves) {
   const ReadState::Nested nested(literal.state(), ReadState::Nested::kValue);
   if (literal.Child(literal_proto::kShape).Int(shape_proto::kType) == shape_proto::kTuple) {
-    for (const Message& part : literal.Children(literal_proto::kElements))
+    for (const Message& part : literal.Children(literal_proto::kElements)) {
       AddLiterals(part, leaves);
+    }
     return;
   }
   absl::StatusOr<Literal> array = ReadArray(literal);

@@ -23,7 +23,8 @@ const Tree* PartAt(const Tree& tree, absl::Span<const int64_t> path);
 struct FlatShape {
   Tree tree;
   // These have an entry for each leaf.
-  std::vector<Type> types;
+  std::vector<Type> types;  // A dynamic size is at its bound.
+  std::vector<Dims> dynamic_axes;
   std::vector<Dims> minor_to_major;  // Row-major where the shape has no layout.
 };
 

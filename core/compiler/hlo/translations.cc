@@ -6,6 +6,7 @@
 #include "core/base/status.h"
 #include "core/compiler/hlo/opcodes.h"
 #include "core/compiler/hlo/schema.h"
+#include "core/compiler/stablehlo/dynamic_axes.h"
 #include "core/compiler/stablehlo/structs.h"
 #include "core/compiler/stablehlo/text/reader.h"
 
@@ -145,6 +146,37 @@ Translated Dot(Site& site) {
   attributes.Set("rhs_component_count", Attribute::Int(1));
   attributes.Set("num_primitive_operations", Attribute::Int(algorithm.products));
   attributes.Set("allow_imprecise_accumulation", Attribute::Bool(false));
+  return Plain(site);
+}
+
+Translated Reshape(Site& site) {
+  TENON_RETURN_IF_ERROR(ExpectCount(site.shape.types.size(), 1, "results"));
+  const Dims& axes = site.shape.dynamic_axes[0];
+  if (!axes.empty()) site.op.attributes.Set(kDynamicAxesAttribute, Attribute::Ints(axes));
+  return Plain(site);
+}
+
+// HLO has an operand for each size, and StableHLO one list.
+Translated DynamicReshape(Site& site) {
+  TENON_RETURN_IF_ERROR(ExpectCount(site.shape.types.size(), 1, "results"));
+  const int rank = site.shape.types[0].shape.rank();
+  TENON_RETURN_IF_ERROR(ExpectCount(site.op.operands.size(), rank + 1, "operands"));
+  if (rank == 0) {
+    site.op.name = "reshape";
+    return Plain(site);
+  }
+  Op list{.name = "concatenate", .location = site.op.location};
+  list.attributes.Set("dimension", Attribute::Int(0));
+  for (int axis = 0; axis < rank; ++axis) {
+    Op entry{
+        .name = "reshape", .operands = {site.op.operands[axis + 1]}, .location = list.location};
+    list.operands.push_back(
+        site.builder.Emit(std::move(entry), {TensorType(ElementType::kI32, {1})})[0]);
+  }
+  site.op.operands.resize(1);
+  site.op.operands.push_back(
+      site.builder.Emit(std::move(list), {TensorType(ElementType::kI32, {rank})})[0]);
+  site.op.attributes.Set(kDynamicAxesAttribute, Attribute::Ints(site.shape.dynamic_axes[0]));
   return Plain(site);
 }
 

@@ -42,13 +42,19 @@ struct Instance {
   std::vector<Facts> results;
 };
 
+enum class Mode : uint8_t {
+  kExact,    // Every size follows from constants.
+  kBounded,  // Some are set at run time, so a type gives only bounds.
+};
+
 class Instances {
  public:
-  explicit Instances(const Module& module) : module_(module) {}
+  Instances(const Module& module, Mode mode) : module_(module), mode_(mode) {}
 
   const Module& module() const { return module_; }
   ScalarGraph& scalars() { return scalars_; }
   int& depth() { return depth_; }
+  Mode& mode() { return mode_; }
 
   // An argument that `arguments` lacks keeps its declared type.
   absl::StatusOr<Instance> Get(const Function& function, const std::vector<Facts>& arguments);
@@ -69,6 +75,7 @@ class Instances {
   }
 
   const Module& module_;
+  Mode mode_;
   ScalarGraph scalars_{/*has_fma=*/false};
   std::map<std::pair<const Function*, std::vector<int64_t>>, Instance> made_;
   std::vector<Function> functions_;
@@ -113,7 +120,7 @@ class Resolver {
     TENON_RETURN_IF_ERROR(ResolveRegions(op));
     TENON_RETURN_IF_ERROR(ResolveCallees(op));
     TENON_RETURN_IF_ERROR(WithContext(InferResults(op), context));
-    known_.Evaluate(op);
+    if (instances_.mode() == Mode::kExact || op.name != "get_dimension_size") known_.Evaluate(op);
     return absl::OkStatus();
   }
 
@@ -121,7 +128,11 @@ class Resolver {
   absl::Status Prepare(Op& op) {
     const OpView view(instances_.module(), function_, op);
     TENON_RETURN_IF_ERROR(CheckForm(view, *FindOp(op.name)));
-    TENON_RETURN_IF_ERROR(MakeStatic(op, function_, known_));
+    const bool is_bounded = SetsSizeAtRunTime(op, function_, known_);
+    if (is_bounded) instances_.mode() = Mode::kBounded;
+    if (!is_bounded && (instances_.mode() == Mode::kExact || op.name != "set_dimension_size")) {
+      TENON_RETURN_IF_ERROR(MakeStatic(op, function_, known_));
+    }
     TENON_RETURN_IF_ERROR(CheckForm(view, *FindOp(op.name)));
     for (const Region& region : op.regions) {
       if (FindOp(op.name)->kinds == kAnyValues) Learn(region.arguments, EnteringFacts(op));
@@ -279,9 +290,16 @@ absl::Status ResolveSizes(Module& module) {
   const Function* main = module.Find("main");
   if (main == nullptr || !main->has_body) return absl::OkStatus();  // The verifier will say so.
   if (std::ranges::none_of(module.functions, NeedsResolving)) return absl::OkStatus();
-  Instances instances(module);
-  TENON_RETURN_IF_ERROR(instances.Get(*main, {}).status());
-  module.functions = instances.Take();
+  Instances exact(module, Mode::kExact);
+  absl::Status status = exact.Get(*main, {}).status();
+  if (exact.mode() == Mode::kExact) {
+    if (status.ok()) module.functions = exact.Take();
+    return status;
+  }
+  // What came before the first run-time size took bounds for sizes, and is done again.
+  Instances bounded(module, Mode::kBounded);
+  TENON_RETURN_IF_ERROR(bounded.Get(*main, {}).status());
+  module.functions = bounded.Take();
   return absl::OkStatus();
 }
 

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "core/compiler/stablehlo/checks/op_view.h"
+#include "core/compiler/stablehlo/dynamic_axes.h"
 #include "core/compiler/stablehlo/literal.h"
 
 namespace tenon::hlo {
@@ -227,6 +228,16 @@ bool HasShapeOperands(const Op& op) {
 }  // namespace
 
 bool TakesSizes(const Op& op) { return FindRow(op) != nullptr || HasShapeOperands(op); }
+
+bool SetsSizeAtRunTime(const Op& op, const Function& function, const KnownValues& known) {
+  if (op.name == "dynamic_reshape") return op.attributes.Has(kDynamicAxesAttribute);
+  if (op.name != "set_dimension_size") return false;
+  const std::optional<Dims> size = known.Ints(op.operands[1]);
+  const Dims& declared = function.value_types[op.results[0]].shape.dims;
+  const uint64_t axis = op.attributes.Int("dimension");
+  if (!size || size->size() != 1 || axis >= declared.size()) return true;
+  return declared[axis] != kDynamicSize && declared[axis] != size->front();
+}
 
 absl::Status MakeStatic(Op& op, Function& function, const KnownValues& known) {
   const Site site{op, function, known};

@@ -8,6 +8,9 @@ namespace tenon::hlo {
 
 bool TakesSizes(const Op& op);
 
+// Whether the op leaves its result less than its type says, or may. The op has passed CheckForm.
+bool SetsSizeAtRunTime(const Op& op, const Function& function, const KnownValues& known);
+
 // Where those operands are known, gives the op its static form, or its results their sizes. The
 // op has passed CheckForm, and must be checked again.
 absl::Status MakeStatic(Op& op, Function& function, const KnownValues& known);

@@ -3,10 +3,12 @@
 // bits on both.
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <numbers>
 
 #include "core/compiler/elements/math.h"
 #include "core/compiler/lower/ops.h"
+#include "core/plan/external_call.h"
 
 namespace tenon::lower {
 namespace {
@@ -144,6 +146,22 @@ Stored Normal(const Stored& mean, const Stored& deviation, Scalar bits, Scalar m
                                Decode(type, mean.parts[0])))}};
 }
 
+// Two words from the runtime, which differ each time that any `rng` op runs.
+State NewStream(const Site& site) {
+  ArrayBuilder& arrays = site.arrays;
+  const Shape shape{ElementType::kU64, {2}};
+  const ExternalCall call{
+      .target = "random_stream", .origin = Describe(site.op), .results = {shape}};
+  const Tensors words =
+      arrays.graph().External({std::make_shared<ExternalCall>(call), {{}}, /*has_effects=*/true},
+                              {}, {ArrayBuilder::PackedType(shape)});
+  State state;
+  for (const int i : {0, 1}) {
+    state.push_back(arrays.Load({shape, words}, {arrays.scalars().Index(i)}).parts[0]);
+  }
+  return state;
+}
+
 }  // namespace
 
 Lowered LowerRngBitGenerator(const Site& site) {
@@ -166,18 +184,17 @@ Lowered LowerRngBitGenerator(const Site& site) {
   return Arrays{next, arrays.Reshape(bits, shape.dims)};
 }
 
-// There is no hidden state: each op has a stream of its own, which is the same whenever it runs.
 Array LowerRng(const Site& site) {
   ArrayBuilder& arrays = site.arrays;
   ScalarGraph& scalars = arrays.scalars();
   const Shape& shape = site.results[0];
   const Stored a = arrays.LoadOnly(site.operands[0]);
   const Stored b = arrays.LoadOnly(site.operands[1]);
-  const Scalar stream = scalars.Bits(ScalarType::kI64, site.scope.program().random_streams++);
+  const State stream = NewStream(site);
   const bool is_normal = site.op.attributes.String("rng_distribution") == "NORMAL";
   return arrays.Map(shape, [&](const Index& index) {
     const Scalar position = Convert(Linearize(scalars, index, shape.dims), ScalarType::kI64);
-    const Scalars words = Philox(stream, position, stream);
+    const Scalars words = Philox(stream[0], position, stream[1]);
     const Scalar bits = Join(words[0], words[1]);
     if (!IsFloat(shape.type)) return UniformInteger(a, b, bits);
     return is_normal ? Normal(a, b, bits, Join(words[2], words[3])) : UniformFloat(a, b, bits);

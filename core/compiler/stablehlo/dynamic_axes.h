@@ -1,0 +1,11 @@
+// How a Module keeps what HLO says of a reshape whose sizes are known only at run time.
+#pragma once
+
+#include "absl/strings/string_view.h"
+
+namespace tenon::hlo {
+
+// On a reshape or a dynamic_reshape: the result's axes whose sizes in its type are only bounds.
+inline constexpr absl::string_view kDynamicAxesAttribute = "tenon.dynamic_axes";
+
+}  // namespace tenon::hlo
