@@ -50,3 +50,6 @@ foreach file, folder : {
 endforeach
 
 subdir('tools')
+if not is_macos
+  subdir('tensorflow')
+endif

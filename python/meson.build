@@ -2,6 +2,7 @@ if get_option('python')
   python.install_sources(
     'tenon/__init__.py',
     'tenon/__main__.py',
+    'tenon/_hosts.py',
     'tenon/_jax_backends.py',
     'tenon/_jax_callbacks.py',
     'tenon/_jax_dlpack.py',
@@ -21,6 +22,8 @@ if get_option('python')
     'tenon/_stand_in.py',
     'tenon/_tools.py',
     'tenon/py.typed',
+    'tenon/tensorflow.py',
+    'tenon/torch.py',
     subdir: 'tenon',
   )
 endif

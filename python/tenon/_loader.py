@@ -80,10 +80,25 @@ class _PluginInfo(ctypes.Structure):
 def _library() -> ctypes.CDLL:
     bundled = PREFIX / "lib" / _LIBRARY_NAME
     library = ctypes.CDLL(str(bundled) if bundled.exists() else _LIBRARY_NAME)
-    library.TenonDiscover.restype = c_void_p
+    library.TenonDiscover.restype = library.TenonCreateClient.restype = c_void_p
     library.TenonDiscoveryPlugin.restype = POINTER(_PluginInfo)
     library.TenonErrorMessage.restype = c_char_p
     return library
+
+
+def _take_message(error: int) -> str:
+    message = os.fsdecode(_library().TenonErrorMessage(c_void_p(error)))
+    _library().TenonErrorDestroy(c_void_p(error))
+    return message
+
+
+def create_client(name: str) -> tuple[c_void_p, c_void_p]:
+    """A plugin's PJRT_Api and a new PJRT_Client. Raises RuntimeError if it has no device."""
+    api, client = c_void_p(), c_void_p()
+    results = ctypes.byref(api), ctypes.byref(client)
+    if error := _library().TenonCreateClient(os.fsencode(name), None, c_size_t(0), *results):
+        raise RuntimeError(_take_message(error))
+    return api, client
 
 
 def find_plugins() -> list[Plugin]:
@@ -93,10 +108,8 @@ def find_plugins() -> list[Plugin]:
     """
     library = _library()
     discovery = c_void_p()
-    if error := c_void_p(library.TenonDiscover(ctypes.byref(discovery))):
-        message = os.fsdecode(library.TenonErrorMessage(error))
-        library.TenonErrorDestroy(error)
-        raise OSError(message)
+    if error := library.TenonDiscover(ctypes.byref(discovery)):
+        raise OSError(_take_message(error))
     try:
         infos = (library.TenonDiscoveryPlugin(discovery, c_size_t(i)) for i in itertools.count())
         found = [info.contents for info in itertools.takewhile(bool, infos)]
