@@ -64,6 +64,7 @@ def prepare(
     x = torch.randn(batch_size, *shape).to(device)
     labels = torch.randint(CLASSES, (batch_size,)).to(device)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.05, momentum=0.9)
+    torch.compiler.reset()  # Or it would skip the code that it gave up on for an earlier model.
     forward = tenon.torch.compile(model) if compiled else model
 
     def step() -> float:

@@ -28,8 +28,13 @@ def test_it_trains_to_the_losses_of_the_cpu(device, name, compiled):
         step = torch_steps.prepare(name, width=8, batch_size=4, **where)
         return [step() for _ in range(4)]
 
+    from torch._dynamo.utils import counters
+
+    counters.clear()
     expected = losses()
     assert_allclose(losses(device=device, compiled=compiled), expected, rtol=1e-4)
+    if compiled and name != "recurrent":  # Dynamo leaves an LSTM to eager mode.
+        assert counters["stats"]["unique_graphs"] > 0
     assert expected[-1] < expected[0]
 
 
