@@ -24,6 +24,7 @@ install_data(
 )
 install_data(
   'extensions/custom_call.h',
+  'extensions/custom_partitioner.h',
   'extensions/ffi.h',
   'extensions/layouts.h',
   'extensions/memory_descriptions.h',

@@ -12,6 +12,7 @@ if get_option('python')
     'tenon/_jax_pallas.py',
     'tenon/_jax_pallas_body.py',
     'tenon/_jax_pallas_grid.py',
+    'tenon/_jax_partitioning.py',
     'tenon/_jax_pieces.py',
     'tenon/_jax_rules.py',
     'tenon/_jax_sparse.py',

@@ -3,6 +3,8 @@
 #include "core/base/status.h"
 #include "core/compiler/hlo/envelope.h"
 #include "core/compiler/legalize/passes.h"
+#include "core/compiler/partition/buckets.h"
+#include "core/compiler/partition/fingerprint.h"
 #include "core/compiler/partition/partition.h"
 #include "core/compiler/signature.h"
 #include "core/compiler/stablehlo/print.h"
@@ -30,9 +32,8 @@ absl::Status Legalize(hlo::Module& module, const CompileOptions& options) {
   return hlo::PadBoundedSizes(module);
 }
 
-absl::StatusOr<std::vector<Tiling>> Partition(hlo::Module& module, const CompileOptions& options) {
-  return partition::Partition(
-      module, {options.grid, options.may_shard_parameters, options.may_shard_results});
+partition::Settings PartitionSettings(const CompileOptions& options) {
+  return {options.grid, options.may_shard_parameters, options.may_shard_results};
 }
 
 }  // namespace
@@ -48,8 +49,14 @@ absl::StatusOr<hlo::Module> ReadDeviceProgram(absl::string_view program,
   dump.Step("verify");
   plan.grid = options.grid;
   if (plan.grid.partitions > 1) {
-    TENON_ASSIGN_OR_RETURN(plan.tilings, Partition(module, options));
+    TENON_ASSIGN_OR_RETURN(plan.tilings, partition::Partition(module, PartitionSettings(options)));
     dump.Step("partition", "mlir", print);
+  }
+  if (plan.grid.size() > 1) {
+    partition::BucketCollectives(module);
+    module.attributes.Set(partition::kFingerprintAttribute,
+                          hlo::Attribute::String(partition::Fingerprint(module)));
+    dump.Step("buckets", "mlir", print);
   }
   TENON_RETURN_IF_ERROR(DescribeSignature(module, plan));
   return module;
@@ -65,7 +72,10 @@ absl::StatusOr<ShownProgram> ShowDeviceProgram(absl::string_view program,
   TENON_ASSIGN_OR_RETURN(hlo::Module module, hlo::Read(program));
   if (!proto && module.meshes.empty()) return ShownProgram{"mlir", std::string(program)};
   TENON_RETURN_IF_ERROR(Legalize(module, options));
-  TENON_RETURN_IF_ERROR(Partition(module, options).status());
+  // A host that waits for the text may be unable to answer, and has been asked once already.
+  partition::Settings settings = PartitionSettings(options);
+  settings.asks_partitioners = false;
+  TENON_RETURN_IF_ERROR(partition::Partition(module, settings).status());
   return ShownProgram{"mlir", hlo::Write(module)};
 }
 

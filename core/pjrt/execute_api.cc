@@ -53,10 +53,11 @@ void AddPeers(const PJRT_LoadedExecutable& executable, size_t index, CallContext
   const PJRT_LogicalDeviceIds& ids = executable.logical_ids[index];
   context.rank = ids.replica * placement.grid.partitions + ids.partition;
   if (!executable.loaded[index]->has_exchanges()) return;
+  const PJRT_Device& device = *executable.devices[index];
   context.communicator =
       executable.meetings != nullptr
           ? executable.meetings->Join(context.rank)
-          : executable.devices[index]->client->network->Join(placement.device_ids, context.rank);
+          : device.client->network->Join(placement.device_ids, context.rank, device.local);
 }
 
 absl::Status AddContexts(const ExecuteArgs& args, size_t first, absl::Span<Arguments> lists,

@@ -118,9 +118,7 @@ absl::Status LinkError(llvm::Error error, const std::string& causes = "") {
                   llvm::toString(std::move(error)), os::kExecutableMemoryAdvice);
 }
 
-}  // namespace
-
-absl::StatusOr<LinkedKernels> LinkKernels(const Plan& plan) {
+absl::StatusOr<LinkedKernels> LinkAnew(const Plan& plan) {
   if (plan.kernels.empty()) return LinkedKernels{};
   auto memory = orc::MapperJITLinkMemoryManager::CreateWithMapper<orc::InProcessMemoryMapper>(
       ReservationBytes(plan));
@@ -133,6 +131,23 @@ absl::StatusOr<LinkedKernels> LinkKernels(const Plan& plan) {
   llvm::Expected<std::vector<HostKernel>> entries = linker->Link(plan);
   if (!entries) return LinkError(entries.takeError(), linker->reports());
   return LinkedKernels{std::move(*entries), std::move(linker)};
+}
+
+}  // namespace
+
+// The devices of a grid load its plan one after another, on one thread, and share the code. It dies
+// before the plan does, so no other plan can have that address while it lives.
+absl::StatusOr<LinkedKernels> LinkKernels(const Plan& plan) {
+  thread_local const Plan* latest_plan = nullptr;
+  thread_local std::weak_ptr<LinkedKernels> latest;
+  if (plan.grid.size() == 1) return LinkAnew(plan);
+  std::shared_ptr<LinkedKernels> shared = latest_plan == &plan ? latest.lock() : nullptr;
+  if (shared == nullptr) {
+    TENON_ASSIGN_OR_RETURN(LinkedKernels linked, LinkAnew(plan));
+    latest = shared = std::make_shared<LinkedKernels>(std::move(linked));
+    latest_plan = &plan;
+  }
+  return LinkedKernels{shared->entries, shared};
 }
 
 }  // namespace tenon

@@ -14,6 +14,7 @@ from tenon import (
     _jax_linalg,
     _jax_lowerings,
     _jax_pallas,
+    _jax_partitioning,
     _jax_rules,
     _jax_sparse,
     _loader,
@@ -66,6 +67,7 @@ def _offer_plugins() -> None:
         _jax_sparse.enable_sparse_products(ours)
         _jax_linalg.enable_linear_algebra(ours)
         _jax_pallas.enable_pallas(ours)
+        _jax_partitioning.enable_partitioning(ours)
         _jax_dlpack.enable_dlpack_export(ours)
         _jax_dlpack.enable_dlpack_import()
 

@@ -26,11 +26,11 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec as P
 coordinator, rank = sys.argv[1], int(sys.argv[2])
 jax.distributed.initialize(coordinator, 2, rank)
 
-def total():
+def total(function=lambda v: v.sum(0)):
     mesh = Mesh(jax.devices(), ("x",))
     rows = np.arange(mesh.size * 3.0, dtype=np.float32).reshape(-1, 3)
     x = jax.make_array_from_callback(rows.shape, NamedSharding(mesh, P("x")), rows.__getitem__)
-    return jax.jit(lambda v: v.sum(0))(x).tolist()
+    return jax.jit(function)(x).tolist()
 
 def report(work):
     try:
@@ -111,6 +111,34 @@ def test_a_peer_that_is_killed_gives_an_error(variables):
     assert first == "[3.0, 5.0, 7.0]"
     assert re.search("a peer (has failed or ended|did not take part within 5 s)", second)
     assert "restart the job" in third
+
+
+def test_processes_that_run_different_programs_get_an_error(variables):
+    script = """
+        report(total)
+        report(lambda: total(lambda v: (v * (2 + rank)).sum(0)))
+    """
+    first, second = first_rank_prints(script, variables).splitlines()
+    assert first == "[3.0, 5.0, 7.0]"
+    assert re.search("run different programs.* rank 0 is in execution 2, of jit__lambda", second)
+
+
+@pytest.mark.parametrize("variables", ["tenon_cpu"], indirect=True)
+def test_a_process_that_skips_a_collective_gets_an_error(variables):
+    script = """
+        mesh = Mesh(jax.devices(), ("x",))
+
+        @jax.jit
+        @jax.shard_map(mesh=mesh, in_specs=P(), out_specs=P(), check_vma=False)
+        def step(takes_part):
+            return jax.lax.cond(takes_part, lambda v: jax.lax.psum(v, "x"), abs, takes_part + 1)
+
+        for takes_part in (True, rank == 0, True)[: 2 + rank]:
+            report(lambda: step(takes_part).item())
+    """
+    first, second = first_rank_prints(script, variables).splitlines()
+    assert first == "4"
+    assert re.search("skipped a step: rank 0 is in execution 2.* rank 1 in execution 3", second)
 
 
 @pytest.mark.parametrize("variables", ["tenon_cpu"], indirect=True)

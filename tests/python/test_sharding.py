@@ -121,6 +121,53 @@ def test_pmap():
     assert_allclose(share(np.arange(1.0, 5.0)), [0.1, 0.2, 0.3, 0.4], rtol=1e-6)
 
 
+def exchange_rows(mesh, rows, *tables):
+    @jax.jit
+    @jax.shard_map(mesh=mesh, in_specs=P("x"), out_specs=P("x"))
+    def exchange(rows, *tables):
+        blank = jnp.full((6, 24), 9, rows.dtype) + 0 * rows[0]
+        return lax.ragged_all_to_all(rows, blank, *(table[0] for table in tables), axis_name="x")
+
+    return np.asarray(exchange(rows, *tables)).reshape(mesh.size, 6, 24)
+
+
+def test_ragged_all_to_all_moves_the_rows_that_its_tables_name():
+    counts = np.array([[1, 0, 3], [2, 2, 0], [0, 1, 1]])  # By sender and receiver.
+    firsts, places = counts.cumsum(1) - counts, counts.cumsum(0) - counts + 1
+    want = np.full((3, 6, 24), 9, np.float32)
+    for (sender, receiver), count in np.ndenumerate(counts):
+        rows = X[4 * sender + firsts[sender, receiver] :][:count]
+        want[receiver, places[sender, receiver] :][:count] = rows
+    assert_array_equal(exchange_rows(make_mesh(3), X, firsts, counts, places, counts.T), want)
+    with pytest.raises(Exception, match="has 3 rows from row 4 on, in an array of 6 rows"):
+        exchange_rows(make_mesh(3), X, firsts, counts, places + 3 * (counts == 3), counts.T)
+    alone = exchange_rows(make_mesh(1), X, *np.array([2, 3, 1, 3])[:, None, None])
+    assert_array_equal(alone[0, 1:4], X[2:5])
+
+
+def test_collectives_in_a_bucket_give_their_own_results():
+    @jax.jit
+    @jax.shard_map(mesh=make_mesh(2), in_specs=P("x"), out_specs=P("x"))
+    def exchange(part):
+        large = jnp.tile(part, (50, 50))
+        sums = [lax.psum(v, "x") for v in (part, large, part[:1, :5])]
+        greatest = lax.pmax(part + sums[0], "x")
+        gathered = [lax.all_gather(part + i, "x", axis=i, tiled=True) for i in (0, 1)]
+        scattered = [lax.psum_scatter(part, "x", scatter_dimension=i, tiled=True) for i in (0, 1)]
+        return sums, greatest, gathered, scattered
+
+    top, bottom = X[:6], X[6:]
+    total = top + bottom
+    sums, greatest, gathered, scattered = exchange(X)
+    for got, want in zip(sums, (total, np.tile(total, (50, 50)), total[:1, :5]), strict=True):
+        assert_array_equal(got, np.tile(want, (2, 1)))
+    assert_array_equal(greatest[6:], np.maximum(top + total, bottom + total))
+    assert_array_equal(gathered[0][12:], X)
+    assert_array_equal(gathered[1][6:], np.hstack([top, bottom]) + 1)
+    assert_array_equal(scattered[0], total)
+    assert_array_equal(scattered[1], np.vstack(np.hsplit(total, 2)))
+
+
 def test_a_failure_on_one_device_fails_the_others():
     def check(part):
         if part[0, 0] == X[0, 0]:
@@ -157,6 +204,30 @@ def test_data_parallel_training_only_sums_gradients(python, tmp_path):
     assert Counter(name for name, _ in collectives) == {"all_reduce": ARRAYS + 1}
     assert sum(size for _, size in collectives) == WEIGHTS + 1  # And the loss.
     assert memory == 4 * (WEIGHTS + 16 * 25 // 4)
+
+
+def test_the_gradients_of_148_arrays_travel_in_buckets(python, tmp_path):
+    script = """
+        import jax, jax.numpy as jnp, numpy as np
+        mesh = jax.sharding.Mesh(jax.devices(), ("x",))
+
+        def array(*shape, spec=jax.P()):
+            return jax.ShapeDtypeStruct(shape, np.float32, sharding=jax.NamedSharding(mesh, spec))
+
+        def loss(layers, x):
+            for weights, bias in layers:
+                x = x @ weights + bias
+            return x.mean()
+
+        def step(layers, x):  # Of half a gigabyte of weights.
+            return jax.tree.map(jnp.subtract, layers, jax.grad(loss)(layers, x))
+
+        layers = [(array(1280, 1280), array(1280))] * 74
+        jax.jit(step).lower(layers, array(8, 1280, spec=jax.P("x"))).compile()
+    """
+    python(script, JAX_PLATFORMS="tenon_cpu", TENON_CPU_DEVICES=8, TENON_DUMP_DIR=tmp_path)
+    (plan,) = tmp_path.glob("*step*/*.plan")
+    assert 0 < len(re.findall(r"external #\d+: all_reduce", plan.read_text())) <= 20
 
 
 def test_sharded_weights_are_gathered_and_their_gradients_scattered(python, tmp_path):

@@ -168,6 +168,10 @@ const Tree* PartAt(const Tree& tree, absl::Span<const int64_t> path) {
   return part;
 }
 
+int PrimitiveTypeOf(ElementType type) {
+  return std::ranges::find(kTypes, type, &PrimitiveType::type)->number;
+}
+
 FlatShape ReadShape(const Message& shape) {
   FlatShape flat;
   flat.tree = AddLeaves(shape, flat);

@@ -30,6 +30,9 @@ struct FlatShape {
 
 FlatShape ReadShape(const Message& shape);
 
+// HLO's number for the type.
+int PrimitiveTypeOf(ElementType type);
+
 // The leaves of a LiteralProto.
 std::vector<Literal> ReadLiterals(const Message& literal);
 

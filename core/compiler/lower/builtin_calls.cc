@@ -1,6 +1,7 @@
 // The custom calls that XLA's compiler implements itself, and so hosts expect of every plugin.
 #include <algorithm>
 
+#include "core/compiler/lower/collectives.h"
 #include "core/compiler/lower/external.h"
 #include "core/compiler/lower/ops.h"
 
@@ -130,6 +131,7 @@ constexpr Row kRows[] = {
     {"mhlo.erf", {ElementaryFunction, /*pointwise=*/true}},
     {"mhlo.tan", {ElementaryFunction, /*pointwise=*/true}},
     {"mhlo.topk", {TopK}},
+    {"ragged_all_to_all", {LowerRaggedAllToAll}},
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 // Collectives. Devices only exchange bytes. What a reduction computes is compiled like any other
 // fold, in the order of the group, so every combiner works and all members get the same bits.
+#include "core/compiler/lower/collectives.h"
+
 #include <algorithm>
 #include <cstring>
 #include <memory>
@@ -7,6 +9,7 @@
 
 #include "core/compiler/lower/groups.h"
 #include "core/compiler/lower/ops.h"
+#include "core/compiler/partition/fingerprint.h"
 #include "core/plan/external_call.h"
 
 namespace tenon::lower {
@@ -131,6 +134,23 @@ class Collective {
   Lowered Permute() {
     const Scalar has_source = OwnEntry([](const Dims&, int64_t member) { return member; });
     return Arrays{ZerosUnless(Gt(has_source, 0), Pass()[0])};
+  }
+
+  // Each sender first tells its receivers where their rows go and how many they are, so the two
+  // sides agree whatever the sixth operand, which repeats the counts, says.
+  Lowered RaggedAllToAll() {
+    const Arrays& operands = site_.operands;
+    if (is_ragged_ || operands[2].dims()[0] % width_ != 0) return WrongShapes();
+    const auto table = [&](int i) {
+      return Split(arrays_.Convert(operands[i], ElementType::kI64), 0);
+    };
+    const Array counts = table(3);
+    const Arrays arriving = Deal({table(4), counts});
+    ExternalCall call{.target = "ragged_all_to_all"};
+    if (width_ > 1) call.exchange = Exchange{Kind::kDeal, groups_};
+    return Call(std::move(call),
+                {operands[0], operands[1], table(2), counts, arriving[0], arriving[1]},
+                site_.results, {1});
   }
 
  private:
@@ -282,24 +302,35 @@ class Collective {
         arrays[i] = arrays_.Reshape(arrays[i], shapes[i].dims);
       return arrays;
     }
-    ExternalCall call{.target = site_.op.name,
-                      .origin = Describe(site_.op),
-                      .exchange = Exchange{kind, std::move(groups)}};
+    return Call({.target = site_.op.name, .exchange = Exchange{kind, std::move(groups)}}, arrays,
+                shapes, std::vector<std::optional<int>>(arrays.size()));
+  }
+
+  // The call's one attribute names the program, for the processes to compare.
+  Arrays Call(ExternalCall call, const Arrays& arrays, const Shapes& shapes,
+              std::vector<std::optional<int>> aliases) {
+    const hlo::Attributes& module = site_.scope.program().module.attributes;
+    call.origin = Describe(site_.op);
+    call.attributes = {{.name = "program",
+                        .kind = CallAttribute::Kind::kString,
+                        .bytes = std::string(module.String(partition::kFingerprintAttribute))}};
     Tensors operands;
+    for (const Array& array : arrays) {
+      call.operands.emplace_back(array.shape);
+      operands.push_back(arrays_.Pack(array));
+    }
     std::vector<TensorType> types;
-    for (int i = 0; i < arrays.size(); ++i) {
-      call.operands.emplace_back(arrays[i].shape);
-      call.results.emplace_back(shapes[i]);
-      operands.push_back(arrays_.Pack(arrays[i]));
-      types.push_back(ArrayBuilder::PackedType(shapes[i]));
+    for (const Shape& shape : shapes) {
+      call.results.emplace_back(shape);
+      types.push_back(ArrayBuilder::PackedType(shape));
     }
     // As effects, exchanges keep their order, whatever machine each process compiles for.
-    const Tensors results = arrays_.graph().External(
-        {std::make_shared<ExternalCall>(std::move(call)),
-         std::vector<std::optional<int>>(arrays.size()), /*has_effects=*/true},
+    const Tensors packed = arrays_.graph().External(
+        {std::make_shared<ExternalCall>(std::move(call)), std::move(aliases), /*has_effects=*/true},
         operands, types);
-    for (int i = 0; i < arrays.size(); ++i) arrays[i] = arrays_.Unpack(shapes[i], results[i]);
-    return arrays;
+    Arrays results;
+    for (int i = 0; i < shapes.size(); ++i) results.push_back(arrays_.Unpack(shapes[i], packed[i]));
+    return results;
   }
 
   Lowered Checked(Arrays results) const {
@@ -319,7 +350,38 @@ class Collective {
   bool is_ragged_ = false;
 };
 
+// Rows to send, rows to overwrite, and four vectors of integers with an entry for each slice.
+bool IsRaggedAllToAll(const Shapes& operands, const Shapes& results) {
+  if (operands.size() != 6 || results != Shapes{operands[1]}) return false;
+  Shape rows = operands[0];
+  if (rows.rank() == 0 || operands[1].rank() == 0) return false;
+  rows.dims[0] = operands[1].dims[0];
+  const auto is_table = [&](const Shape& shape) {
+    return IsInteger(shape.type) && shape.rank() == 1 && shape.dims == operands[2].dims;
+  };
+  return rows == operands[1] && std::all_of(operands.begin() + 2, operands.end(), is_table);
+}
+
 }  // namespace
+
+Lowered LowerRaggedAllToAll(const Site& site) {
+  const hlo::Attributes& attributes = site.op.attributes;
+  const hlo::Op listing{.attributes = attributes.Dictionary(attributes.Has("mhlo.backend_config")
+                                                                ? "mhlo.backend_config"
+                                                                : "backend_config")};
+  const Shape& listed = listing.attributes.Tensor("replica_groups").shape;
+  if (!IsRaggedAllToAll(ShapesOf(site.operands), site.results) ||
+      listed.type != ElementType::kI64 || listed.rank() != 2) {
+    return Invalid(
+        "%s: ragged_all_to_all takes two arrays of like rows, four vectors of integers of one "
+        "length, and a matrix of i64 as `replica_groups`",
+        Describe(site.op));
+  }
+  absl::StatusOr<std::vector<Dims>> groups =
+      ReadGroups(site.scope.program().module, listing, GridOf(site));
+  if (!groups.ok()) return WithContext(groups.status(), Describe(site.op));
+  return Collective(site, *std::move(groups)).RaggedAllToAll();
+}
 
 Lowered LowerCollective(const Site& site) {
   absl::StatusOr<std::vector<Dims>> groups =

@@ -4,6 +4,13 @@
 #include "core/compiler/partition/rule.h"
 
 namespace tenon::partition {
+namespace {
+
+bool Allows(const Factor& factor, int64_t parts) {
+  return parts <= factor.most_parts || (factor.size > 0 && factor.size % parts == 0);
+}
+
+}  // namespace
 
 void Extend(Assignment& assignment, int factor, const Digits& digits) {
   if (!StartsWith(digits, assignment[factor])) return;
@@ -21,13 +28,11 @@ void Absorb(const Rule& rule, const Rule::Array& array, const Sharding& sharding
     auto next = digits.begin();
     for (const int factor : array.axes[axis]) {
       Digits own;
-      int64_t left = rule.factors[factor].size;
-      for (; next != digits.end() && left > 0 && left % next->size == 0; ++next) {
-        own.push_back(*next);
-        left /= next->size;
+      while (next != digits.end() && Allows(rule.factors[factor], SizeOf(own) * next->size)) {
+        own.push_back(*next++);
       }
       Extend(assignment, factor, own);
-      if (left > 1) break;
+      if (SizeOf(own) < rule.factors[factor].size) break;
     }
   }
 }

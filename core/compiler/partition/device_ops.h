@@ -1,62 +1,57 @@
-// Writes the ops with which a device finds its part of an array, and gets the parts of others.
+// Writes the ops with which a device finds its place among the others, and gets their arrays.
 #pragma once
 
-#include <initializer_list>
-#include <utility>
+#include <string>
 #include <vector>
 
-#include "core/compiler/partition/reshard.h"
+#include "absl/functional/function_ref.h"
+#include "core/compiler/partition/op_builder.h"
+#include "core/compiler/partition/sharding.h"
 
 namespace tenon::partition {
 
-// Each method appends to `ops`, and takes and returns values with the shapes of one device.
-class DeviceOps {
- public:
-  using ValueId = hlo::ValueId;
+// From one position along some digits to another.
+struct Route {
+  int64_t source;
+  int64_t target;
+};
 
+// Values have the shapes of one device. A collective joins the devices that differ only in
+// `digits`, in the order of their positions.
+class DeviceOps : public OpBuilder {
+ public:
   // `partition` is the device's number, a ui32.
   DeviceOps(hlo::Function& function, const Grid& grid, ValueId partition, std::vector<hlo::Op>& ops)
-      : function_(function), grid_(grid), partition_(partition), ops_(ops) {}
+      : OpBuilder(function, ops), grid_(grid), partition_(partition) {}
+
+  int64_t partitions() const { return grid_.partitions; }
 
   // The ops that follow are on behalf of the one at `location`. A note shows in the dump.
   void SetOrigin(hlo::Location location, std::string note = "");
 
-  // Devices that differ in the `manual` digits hold different arrays.
-  ValueId Reshard(ValueId value, const Sharding& from, const Sharding& to, const Digits& manual);
+  // The index that `entry` gives for this device's position.
+  ValueId OwnIndex(const Digits& digits, absl::FunctionRef<int64_t(int64_t position)> entry);
+  // Where this device's tile starts, if each has `length` elements.
+  ValueId TileStart(const Digits& digits, int64_t length);
+
   ValueId AllReduce(ValueId value, const Digits& digits, const std::string& combiner);
+  ValueId ReduceScatter(ValueId value, const Digits& digits, int axis);
+  ValueId AllGather(ValueId value, const Digits& digits, int axis);
+  ValueId AllToAll(ValueId value, const Digits& digits, int split_axis, int joined_axis);
+  // A position is the source of one route at most, and the target of one. Others get zeros.
+  ValueId Send(ValueId value, const Digits& digits, const std::vector<Route>& routes);
   // The device in each place of `to` gets the value of the one in the same place of `from`.
   ValueId Permute(ValueId value, const Dims& from, const Dims& to);
   // Runs `op` on one device, and gives all of them its results.
-  void RunOnOne(hlo::Op op, int64_t device);
-
-  // Defines `name` as `value`.
-  void Rename(ValueId value, ValueId name);
+  Values RunOnOne(hlo::Op op, const std::vector<hlo::Type>& results, int64_t device);
 
  private:
-  using NamedAttributes = std::initializer_list<std::pair<absl::string_view, hlo::Attribute>>;
+  // Make the latest op a collective, and give it a region.
+  void SetGroups(const Digits& digits);
+  void SetCombiner(const std::string& name, ElementType type);
 
-  Shape ShapeOf(ValueId value) const { return function_.value_types[value].shape; }
-  ValueId Add(std::string name, std::vector<ValueId> operands, const Shape& result,
-              NamedAttributes attributes = {});
-  ValueId AddCollective(std::string name, ValueId operand, const Shape& result,
-                        const Digits& digits, NamedAttributes attributes = {});
-  void AddCombiner(const std::string& name, ElementType type);
-  ValueId Zeros(const Shape& shape);
-  ValueId OwnEntry(absl::FunctionRef<int64_t(int64_t partition)> entry, ElementType type);
-
-  std::vector<ValueId> WithStart(std::vector<ValueId> operands, const Digits& digits, int axis,
-                                 const Shape& tile);
-
-  ValueId Apply(const ReshardStep& step, ValueId value);
-  ValueId Slice(ValueId value, const Digits& digits, int axis, const Shape& tile);
-  ValueId Embed(ValueId value, const Digits& digits, int axis);
-  ValueId Mask(ValueId value, const Digits& digits);
-
-  hlo::Function& function_;
   const Grid grid_;
   const ValueId partition_;
-  std::vector<hlo::Op>& ops_;
-  hlo::Location location_;
   std::string note_;
 };
 

@@ -6,13 +6,13 @@
 #include <set>
 #include <utility>
 
-#include "core/compiler/partition/device_ops.h"
-#include "core/compiler/partition/divide.h"
+#include "core/base/status.h"
+#include "core/compiler/partition/custom_calls.h"
+#include "core/compiler/partition/reshard.h"
+#include "core/compiler/partition/site.h"
 
 namespace tenon::partition {
 namespace {
-
-using hlo::ValueId;
 
 // A resharded copy serves the ops that follow closely. Kept for longer, the gathered weights of a
 // forward pass would stay in memory until the backward one.
@@ -23,9 +23,10 @@ struct Context {
   hlo::Function& main;
   const hlo::Function whole;  // Has only the types that the values had.
   Shardings shardings;
-  const Grid& grid;
+  const Settings& settings;
   ValueId partition;
   std::vector<int> uses;
+  absl::Status status;  // Nothing more is written after an error.
 };
 
 void CountUses(const hlo::Region& region, std::vector<int>& uses) {
@@ -45,28 +46,20 @@ Sharding Outside(Sharding cut, const Sharding& inside) {
   return cut;
 }
 
-// Some attributes repeat the size of an axis that is taken whole.
-void ResizeAttributes(hlo::Op& op, const Dims& whole, const Dims& tile) {
-  const absl::string_view name = op.name == "slice" ? "limit_indices" : "slice_sizes";
-  if (op.name != "slice" && op.name != "dynamic_slice" && op.name != "gather") return;
-  Dims sizes = op.attributes.Ints(name);
-  for (size_t axis = 0; axis < sizes.size(); ++axis) {
-    if (sizes[axis] == whole[axis]) sizes[axis] = tile[axis];
-  }
-  op.attributes.Set(name, hlo::Attribute::Ints(sizes));
-}
-
 // Writes one region's ops.
 class Localizer {
  public:
   Localizer(Context& context, std::vector<hlo::Op>& ops)
-      : context_(context), ops_(ops), emit_(context.main, context.grid, context.partition, ops) {}
+      : context_(context),
+        ops_(ops),
+        emit_(context.main, context.settings.grid, context.partition, ops) {}
 
   void Write(std::vector<hlo::Op> ops) {
     for (const hlo::Op& op : ops) {
       if (op.name == "add") added_.insert(op.operands.begin(), op.operands.end());
     }
     for (hlo::Op& op : ops) {
+      if (!context_.status.ok()) return;
       emit_.SetOrigin(op.location);
       if (op.name == "sdy.sharding_group") continue;
       if (op.name == "partition_id") {
@@ -75,8 +68,10 @@ class Localizer {
         WriteManual(op);
       } else if (HandsValuesOn(op)) {
         WriteControlFlow(std::move(op));
+      } else if (context_.settings.asks_partitioners && HasCustomPartitioner(op)) {
+        context_.status = WithContext(WriteCustom(op), Describe(op));
       } else {
-        WritePlain(std::move(op));
+        WritePlain(op);
       }
     }
   }
@@ -90,12 +85,19 @@ class Localizer {
 
   const Sharding& Own(ValueId value) const { return context_.shardings.values[value]; }
 
+  const Dims& Whole(ValueId value) const { return context_.whole.value_types[value].shape.dims; }
+
+  // `value` is a tile of the array that `name` stands for.
+  ValueId Move(ValueId name, ValueId value, const Sharding& from, const Sharding& to) {
+    return Reshard(emit_, value, Whole(name), from, to, context_.shardings.enclosing[name]);
+  }
+
   ValueId As(ValueId value, const Sharding& sharding) {
     if (sharding == Own(value)) return value;
     const auto [entry, is_new] = copies_.try_emplace(value);
     Copy& copy = entry->second;
     if (is_new || copy.sharding != sharding || ops_.size() > copy.position + kCopyLifeInOps) {
-      copy.value = emit_.Reshard(value, Own(value), sharding, context_.shardings.enclosing[value]);
+      copy.value = Move(value, value, Own(value), sharding);
       copy.sharding = sharding;
     }
     copy.position = ops_.size();
@@ -104,29 +106,31 @@ class Localizer {
 
   // Defines `name` from a value that holds the same array with another sharding.
   void Define(ValueId name, ValueId value, const Sharding& sharding) {
-    emit_.Rename(emit_.Reshard(value, sharding, Own(name), context_.shardings.enclosing[name]),
-                 name);
+    emit_.Rename(Move(name, value, sharding, Own(name)), name);
   }
 
   // Addends that are only added to others can wait, and share one collective with them.
   void PutOffSum(ValueId value, const Sharding& computed) {
     if (computed.addends.empty() || context_.uses[value] != 1 || !added_.contains(value)) return;
     context_.shardings.values[value] = computed;
-    context_.main.value_types[value].shape.dims =
-        TileOf(context_.whole.value_types[value].shape.dims, computed);
+    context_.main.value_types[value].shape.dims = TileOf(Whole(value), computed);
   }
 
+  // Padding inside would lie in the middle of the array outside, so none crosses the border.
   void WriteManual(hlo::Op& op) {
     hlo::Region& body = op.regions[0];
     const std::map<ValueId, Sharding>& cuts = context_.shardings.manual;
     for (size_t i = 0; i < op.operands.size(); ++i) {
       const ValueId argument = body.arguments[i];
-      emit_.Rename(As(op.operands[i], Outside(cuts.at(argument), Own(argument))), argument);
+      const Sharding even = EvenPart(Own(argument), Whole(argument));
+      Define(argument, As(op.operands[i], Outside(cuts.at(argument), even)), even);
     }
     Write(std::move(body.ops));
     emit_.SetOrigin(op.location);
     for (size_t i = 0; i < op.results.size(); ++i) {
-      Define(op.results[i], body.results[i], Outside(cuts.at(op.results[i]), Own(body.results[i])));
+      const ValueId result = body.results[i];
+      const Sharding even = EvenPart(Own(result), Whole(result));
+      Define(op.results[i], As(result, even), Outside(cuts.at(op.results[i]), even));
     }
   }
 
@@ -148,44 +152,60 @@ class Localizer {
     ops_.push_back(std::move(op));
   }
 
-  void WritePlain(hlo::Op op) {
-    const auto only = op.results.empty() ? context_.shardings.only_device.end()
-                                         : context_.shardings.only_device.find(op.results[0]);
-    const bool is_on_one = only != context_.shardings.only_device.end();
-    const std::optional<Rule> rule = is_on_one ? std::nullopt : RuleFor(context_.whole, op);
+  absl::Status WriteCustom(const hlo::Op& op) {
+    TENON_ASSIGN_OR_RETURN(
+        const CustomBody body,
+        AskPartitioner(context_.whole, op, context_.shardings.values, emit_.partitions()));
+    Values operands;
+    for (size_t i = 0; i < op.operands.size(); ++i) {
+      operands.push_back(As(op.operands[i], body.division.operands[i]));
+    }
+    const Values results = emit_.Inline(body.function, operands);
+    for (size_t i = 0; i < results.size(); ++i) {
+      Define(op.results[i], results[i], body.division.results[i]);
+    }
+    return absl::OkStatus();
+  }
+
+  std::optional<int64_t> OnlyDevice(const hlo::Op& op) const {
+    const std::map<ValueId, int64_t>& devices = context_.shardings.only_device;
+    if (op.results.empty() || !devices.contains(op.results[0])) return std::nullopt;
+    return devices.at(op.results[0]);
+  }
+
+  void WritePlain(const hlo::Op& op) {
+    const std::optional<int64_t> only_device = OnlyDevice(op);
+    const std::optional<Rule> rule = only_device ? std::nullopt : RuleFor(context_.whole, op);
     const Division division = rule ? Divide(context_.whole, op, *rule, context_.shardings.values)
                                    : Undivided(context_.whole, op);
+    Site site{emit_, context_.whole, op, division, /*local=*/op};
     if (!rule) emit_.SetOrigin(op.location, "no rule divides " + FullName(op));
-
-    const std::vector<ValueId> operands = op.operands;
-    for (size_t i = 0; i < operands.size(); ++i)
-      op.operands[i] = As(operands[i], division.operands[i]);
-    if (!operands.empty()) {
-      ResizeAttributes(op, context_.whole.value_types[operands[0]].shape.dims,
-                       context_.main.value_types[op.operands[0]].shape.dims);
+    for (size_t i = 0; i < op.operands.size(); ++i) {
+      site.operand(i) = As(op.operands[i], division.operands[i]);
     }
     emit_.SetOrigin(op.location);
 
-    const std::vector<ValueId> names = op.results;
-    for (size_t i = 0; i < names.size(); ++i) {
-      PutOffSum(names[i], division.results[i]);
-      if (division.results[i] == Own(names[i]) && division.combined.empty()) continue;
-      hlo::Type tile = context_.whole.value_types[names[i]];
-      tile.shape.dims = TileOf(tile.shape.dims, division.results[i]);
-      op.results[i] = context_.main.AddValue(std::move(tile));
+    const size_t first_op = ops_.size();
+    Values results = only_device ? emit_.RunOnOne(site.local, site.ResultTiles(), *only_device)
+                                 : (rule ? rule->write : WriteAsItIs)(site);
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (!division.combined.empty()) {
+        results[i] = emit_.AllReduce(results[i], division.combined, rule->combiner);
+      }
+      const ValueId name = op.results[i];
+      PutOffSum(name, division.results[i]);
+      const bool is_named = division.results[i] == Own(name) && ops_.size() > first_op &&
+                            RenameLatest(results[i], name);
+      if (!is_named) Define(name, results[i], division.results[i]);
     }
-    const std::vector<ValueId> computed = op.results;
-    if (is_on_one) {
-      emit_.RunOnOne(std::move(op), only->second);
-    } else {
-      ops_.push_back(std::move(op));
-    }
-    for (size_t i = 0; i < names.size(); ++i) {
-      ValueId value = computed[i];
-      if (!division.combined.empty())
-        value = emit_.AllReduce(value, division.combined, rule->combiner);
-      if (value != names[i]) Define(names[i], value, division.results[i]);
-    }
+  }
+
+  // Saves an op that would only rename `value`, if the latest op defines it.
+  bool RenameLatest(ValueId value, ValueId name) {
+    const auto result = std::ranges::find(ops_.back().results, value);
+    if (result == ops_.back().results.end()) return false;
+    *result = name;
+    return true;
   }
 
   Context& context_;
@@ -197,8 +217,9 @@ class Localizer {
 
 }  // namespace
 
-void Localize(hlo::Function& main, const Shardings& shardings, const Grid& grid) {
-  Context context{main, {.value_types = main.value_types}, shardings, grid};
+absl::Status Localize(hlo::Function& main, const Shardings& shardings, const Settings& settings) {
+  const Grid& grid = settings.grid;
+  Context context{main, {.value_types = main.value_types}, shardings, settings};
   for (size_t value = 0; value < shardings.values.size(); ++value) {
     Dims& dims = main.value_types[value].shape.dims;
     dims = TileOf(dims, shardings.values[value]);
@@ -225,6 +246,7 @@ void Localize(hlo::Function& main, const Shardings& shardings, const Grid& grid)
     if (!shardings.device_orders.contains(result)) continue;
     result = emit.Permute(result, in_order, shardings.device_orders.at(result));
   }
+  return context.status;
 }
 
 }  // namespace tenon::partition

@@ -5,6 +5,6 @@
 namespace tenon::partition {
 
 // Makes `main` the program of one device. Each value keeps its number, and becomes its tile.
-void Localize(hlo::Function& main, const Shardings& shardings, const Grid& grid);
+absl::Status Localize(hlo::Function& main, const Shardings& shardings, const Settings& settings);
 
 }  // namespace tenon::partition

@@ -4,6 +4,7 @@
 
 #include "absl/strings/match.h"
 #include "core/base/status.h"
+#include "core/compiler/partition/expose_offsets.h"
 #include "core/compiler/partition/inline_calls.h"
 #include "core/compiler/partition/localize.h"
 #include "core/compiler/partition/propagate.h"
@@ -42,8 +43,9 @@ absl::StatusOr<std::vector<Tiling>> Partition(hlo::Module& module, const Setting
         "them. In JAX, leave jax_use_shardy_partitioner on.");
   }
 
+  ExposeOffsets(main);
   TENON_ASSIGN_OR_RETURN(const Shardings shardings, Propagate(module, main, settings));
-  Localize(main, shardings, settings.grid);
+  TENON_RETURN_IF_ERROR(Localize(main, shardings, settings));
   if (const absl::Status status = hlo::Verify(module); !status.ok()) {
     return Internal("partitioning gave an invalid program: %s", status.message());
   }

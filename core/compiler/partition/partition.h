@@ -14,6 +14,8 @@ struct Settings {
   // As in CompileOptions.
   std::vector<bool> may_shard_parameters;
   std::vector<bool> may_shard_results;
+  // Otherwise a custom call that has a partitioner stays a call, which is good only for display.
+  bool asks_partitioners = true;
 };
 
 // Takes and leaves a verified module, whose main has no tuples in its signature. Returns the

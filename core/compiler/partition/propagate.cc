@@ -47,7 +47,7 @@ class Propagator {
     GiveResultsOps();
     for (const hlo::Type& type : main_.value_types) {
       const int rank = type.shape.rank();
-      slots_.push_back({{std::vector<Digits>(rank)}, std::vector<bool>(rank)});
+      slots_.push_back({type.shape.dims, {std::vector<Digits>(rank)}, std::vector<bool>(rank)});
       if (type.kind != hlo::Type::Kind::kTensor) Close(slots_.size() - 1);
     }
     owners_.resize(slots_.size());
@@ -93,25 +93,23 @@ class Propagator {
     return annotation;
   }
 
-  // Drops the digits that would divide an axis unevenly, and returns whether all were kept.
-  bool State(ValueId value, const Annotation& annotation) {
+  // Drops the digits that an axis is too short for.
+  void State(ValueId value, const Annotation& annotation) {
     Slot& slot = slots_[value];
-    if (main_.value_types[value].kind != hlo::Type::Kind::kTensor) return true;
+    if (main_.value_types[value].kind != hlo::Type::Kind::kTensor) return;
     slot.sharding = {{}, Without(annotation.sharding.addends, slot.barred)};
-    bool is_even = true;
     for (size_t axis = 0; axis < dims(value).size(); ++axis) {
       Digits digits = Without(annotation.sharding.axes[axis], slot.barred);
       const auto clashes = [&](const Digit& digit) { return Clashes(digit, slot.barred); };
-      while (dims(value)[axis] % SizeOf(digits) != 0 || std::ranges::any_of(digits, clashes)) {
+      while (!CanDivide(dims(value)[axis], SizeOf(digits)) ||
+             std::ranges::any_of(digits, clashes)) {
         digits.pop_back();
-        is_even = false;
       }
       slot.sharding.axes.push_back(digits);
     }
     slot.is_closed = annotation.is_closed;
     slot.barred = Concatenate(slot.barred, annotation.replicated);
     slot.is_stated = true;
-    return is_even;
   }
 
   absl::Status StateSignature(const std::vector<ValueId>& values,
@@ -125,7 +123,8 @@ class Propagator {
         continue;
       }
       TENON_ASSIGN_OR_RETURN(const Annotation annotation, Read(*stated, values[i]));
-      if (!State(values[i], annotation)) {
+      State(values[i], annotation);
+      if (EvenPart(annotation.sharding, dims(values[i])) != annotation.sharding) {
         return Invalid("the sharding of %s does not divide it evenly",
                        ToString(main_.value_types[values[i]]));
       }
@@ -136,12 +135,12 @@ class Propagator {
     return absl::OkStatus();
   }
 
-  // A host can name only whole mesh axes, so the signature keeps to those.
+  // A host can name only whole mesh axes and even tiles, so the signature keeps to those.
   Tiling Publish(ValueId value) {
     Slot& slot = slots_[value];
     Sharding best{std::vector<Digits>(dims(value).size()), slot.sharding.addends};
     for (const std::vector<Digits>& mesh : meshes_) {
-      Sharding whole = slot.sharding;
+      Sharding whole = EvenPart(slot.sharding, dims(value));
       for (size_t axis = 0; axis < whole.axes.size(); ++axis) {
         if (!slot.is_closed[axis]) whole.axes[axis] = WholeAxesOf(whole.axes[axis], mesh);
       }

@@ -2,9 +2,31 @@
 
 #include <algorithm>
 #include <optional>
+#include <vector>
+
+#include "core/compiler/partition/halo.h"
 
 namespace tenon::partition {
 namespace {
+
+struct ReshardStep {
+  enum class Kind : uint8_t {
+    kSlice,          // The digits join `to_axis`.
+    kReduceScatter,  // They stop being addends, and join `to_axis`.
+    kAllToAll,       // They move from `from_axis` to `to_axis`.
+    kAllReduce,      // They stop being addends.
+    kAllGather,      // They leave `from_axis`.
+    kEmbed,          // They leave `from_axis` and become addends: the other tiles are zeros.
+    kMask,           // They become addends: all devices but the first hold zeros.
+    kPermute,        // Tiles keep their size, and change devices.
+  };
+
+  Kind kind;
+  Digits digits;
+  int from_axis = 0;
+  int to_axis = 0;
+  Sharding after;
+};
 
 using enum ReshardStep::Kind;
 
@@ -54,6 +76,36 @@ std::optional<ReshardStep> Moving(const Sharding& now, const Sharding& to) {
   return std::nullopt;
 }
 
+// A sharding with tiles as large as those of `now`, each axis of which starts as that of `to` does.
+// The digits after those are the ones that other axes lack, or else ones that `to` has no use for.
+std::optional<Sharding> Relabelled(const Sharding& now, const Sharding& to) {
+  Sharding relabelled;
+  const auto fits = [&](size_t axis, const Digit& digit) {
+    return SizeOf(now.axes[axis]) % (SizeOf(relabelled.axes[axis]) * digit.size) == 0;
+  };
+  for (size_t axis = 0; axis < now.axes.size(); ++axis) {
+    relabelled.axes.emplace_back();
+    for (const Digit& digit : to.axes[axis]) {
+      if (!fits(axis, digit)) break;
+      relabelled.axes[axis].push_back(digit);
+    }
+  }
+  for (size_t axis = 0; axis < now.axes.size(); ++axis) {
+    for (const Digit& digit : Concatenate(to.Used(), now.Used())) {
+      if (!fits(axis, digit) || Clashes(digit, relabelled.Used())) continue;
+      relabelled.axes[axis].push_back(digit);
+    }
+    if (SizeOf(relabelled.axes[axis]) != SizeOf(now.axes[axis])) return std::nullopt;
+  }
+  return relabelled;
+}
+
+// Whether the step gathers what a later one would have to slice again.
+bool IsDetour(const ReshardStep& step, const Sharding& now, const Sharding& to) {
+  if (step.kind != kAllGather || !now.addends.empty() || !to.addends.empty()) return false;
+  return std::ranges::any_of(step.digits, [&](const Digit& d) { return Clashes(d, to.Used()); });
+}
+
 // Steps that make tiles smaller come first, and those that make them larger last.
 ReshardStep NextStep(const Sharding& now, const Sharding& to) {
   if (std::optional<ReshardStep> step = Shrinking(now, to)) return *step;
@@ -84,16 +136,87 @@ double TileFraction(const Sharding& sharding) {
   return static_cast<double>(SizeOf(sharding.addends)) / SizeOf(sharding.Used());
 }
 
-}  // namespace
-
 std::vector<ReshardStep> PlanReshard(const Sharding& from, const Sharding& to) {
   std::vector<ReshardStep> steps;
   Sharding now = from;
   while (now.axes != to.axes || !std::ranges::is_permutation(now.addends, to.addends)) {
-    ReshardStep& step = steps.emplace_back(NextStep(now, to));
-    now = step.after = Apply(step, now, to);
+    ReshardStep step = NextStep(now, to);
+    step.after = Apply(step, now, to);
+    if (IsDetour(step, now, to) && std::ranges::count(steps, kPermute, &ReshardStep::kind) == 0) {
+      const std::optional<Sharding> relabelled = Relabelled(now, to);
+      if (relabelled && *relabelled != now) step = {.kind = kPermute, .after = *relabelled};
+    }
+    now = steps.emplace_back(std::move(step)).after;
   }
   return steps;
+}
+
+// Lists the devices by array, and then as a tiling does.
+Dims Holders(Sharding sharding, const Digits& manual, int64_t devices) {
+  sharding.axes.insert(sharding.axes.begin(), manual);
+  return TilingOf(sharding, devices).partitions;
+}
+
+ValueId Embed(DeviceOps& emit, ValueId tile, const Digits& digits, int axis) {
+  const int64_t length = emit.Size(tile, axis);
+  const Shape whole = Resized(emit.ShapeOf(tile), axis, length * SizeOf(digits));
+  Values starts(whole.rank(), emit.Index(0));
+  starts[axis] = emit.TileStart(digits, length);
+  return emit.DynamicUpdateSlice(emit.Zeros(whole), tile, starts);
+}
+
+ValueId Mask(DeviceOps& emit, ValueId value, const Digits& digits) {
+  const ValueId position = emit.TileStart(digits, 1);
+  const ValueId is_first = emit.Compare("EQ", position, emit.Index(0));
+  return emit.Select(is_first, value, emit.Zeros(emit.ShapeOf(value)));
+}
+
+// Any step but a permute, on tiles that it divides evenly.
+ValueId Write(DeviceOps& emit, const ReshardStep& step, ValueId value) {
+  const Digits& digits = step.digits;
+  if (step.kind == kAllReduce) return emit.AllReduce(value, digits, "add");
+  if (step.kind == kMask) return Mask(emit, value, digits);
+  if (step.kind == kEmbed) return Embed(emit, value, digits, step.from_axis);
+  if (step.kind == kAllGather) return emit.AllGather(value, digits, step.from_axis);
+  if (step.kind == kReduceScatter) return emit.ReduceScatter(value, digits, step.to_axis);
+  if (step.kind == kAllToAll) return emit.AllToAll(value, digits, step.to_axis, step.from_axis);
+  const int64_t length = emit.Size(value, step.to_axis) / SizeOf(digits);
+  return emit.DynamicSlice(value, step.to_axis, emit.TileStart(digits, length), length);
+}
+
+// With padding, a tile is not simply so many smaller ones, so it is adjusted before it is split and
+// after it is joined.
+ValueId WriteWithPadding(DeviceOps& emit, const ReshardStep& step, const Sharding& before,
+                         const Dims& whole, ValueId value) {
+  const Dims tile = TileOf(whole, step.after);
+  if (step.kind == kSlice || step.kind == kReduceScatter || step.kind == kAllToAll) {
+    const int axis = step.to_axis;
+    value =
+        Retile(emit, value, axis, whole[axis], before.axes[axis], tile[axis] * SizeOf(step.digits));
+  }
+  value = Write(emit, step, value);
+  if (step.kind == kAllGather || step.kind == kEmbed || step.kind == kAllToAll) {
+    const int axis = step.from_axis;
+    value = Retile(emit, value, axis, whole[axis], step.after.axes[axis], tile[axis]);
+  }
+  return value;
+}
+
+}  // namespace
+
+ValueId Reshard(DeviceOps& emit, ValueId value, const Dims& whole, const Sharding& from,
+                const Sharding& to, const Digits& manual) {
+  Sharding now = from;
+  for (const ReshardStep& step : PlanReshard(from, to)) {
+    if (step.kind == kPermute) {
+      value = emit.Permute(value, Holders(now, manual, emit.partitions()),
+                           Holders(step.after, manual, emit.partitions()));
+    } else {
+      value = WriteWithPadding(emit, step, now, whole, value);
+    }
+    now = step.after;
+  }
+  return value;
 }
 
 double ReshardCost(const Sharding& from, const Sharding& to) {

@@ -13,21 +13,36 @@ struct Factor {
   enum class Kind : uint8_t {
     kParallel,  // Each device can take a part.
     kReduced,   // The same, and the devices' results are then combined.
+    kShifted,   // A tile of the result needs elements from nearby tiles of the operands: a halo.
+    kIndexed,   // Each device supplies the elements that it holds, and the results are summed.
+    kJoined,    // Each device gets a summary of every other's part, and finishes with those.
     kWhole,     // A sharding passes through it, but the op needs all of it.
   };
 
   int64_t size = 1;
   Kind kind = Kind::kParallel;
-  Digits pinned;  // If there are any, it has exactly these.
+  // It may be cut into any number of parts that divides `size`, or with padding into up to so many.
+  int64_t most_parts = 1;
+  double bytes = 0;  // Of its halos or of one summary, if no other factor is divided.
+  Digits pinned;     // If there are any, it has exactly these.
 };
 
 // The factors of an axis, the major one first. What they leave of it is never divided.
 using AxisFactors = absl::InlinedVector<int, 2>;
 
+struct Site;
+
+// Writes one device's share of an op, and returns its results.
+using Writer = std::vector<hlo::ValueId> (*)(Site& site);
+
 struct Rule {
   struct Array {
     hlo::ValueId value;
     std::vector<AxisFactors> axes;
+    // Shardings pass through these axes, but the op takes or gives them undivided.
+    Dims whole_axes;
+    // The op can read these axes from tiles, or from an undivided copy if the device has one.
+    Dims fetched_axes;
   };
 
   std::vector<Factor> factors;
@@ -37,6 +52,7 @@ struct Rule {
   std::string combiner = "add";  // The op that joins results along a reduced factor.
   std::optional<int> start;      // The operand that a sum starts from, and so must count once.
   bool is_linear = false;        // It maps a sum of operands to the sum of results.
+  Writer write = nullptr;
 };
 
 // The digits of each factor.

@@ -1,7 +1,6 @@
 #include "core/compiler/partition/sharding.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/base/status.h"
 
@@ -31,17 +30,31 @@ bool StartsWith(const Digits& digits, const Digits& start) {
 }
 
 Dims TileOf(Dims whole, const Sharding& sharding) {
-  for (size_t axis = 0; axis < whole.size(); ++axis) whole[axis] /= SizeOf(sharding.axes[axis]);
+  for (size_t axis = 0; axis < whole.size(); ++axis) {
+    whole[axis] = CeilDiv(whole[axis], SizeOf(sharding.axes[axis]));
+  }
   return whole;
+}
+
+bool CanDivide(int64_t size, int64_t parts) { return size % parts == 0 || size > parts; }
+
+Sharding EvenPart(Sharding sharding, const Dims& whole) {
+  for (size_t axis = 0; axis < whole.size(); ++axis) {
+    Digits& digits = sharding.axes[axis];
+    while (whole[axis] % SizeOf(digits) != 0) digits.pop_back();
+  }
+  return sharding;
 }
 
 Tiling TilingOf(const Sharding& sharding, int64_t devices) {
   Tiling tiling{.addends = SizeOf(sharding.addends), .partitions = Dims(devices)};
   for (const Digits& axis : sharding.axes) tiling.tiles.push_back(SizeOf(axis));
-  std::iota(tiling.partitions.begin(), tiling.partitions.end(), 0);
-  const Digits used = sharding.Used();
-  std::ranges::sort(tiling.partitions, {},
-                    [&](int64_t device) { return std::pair(Position(used, device), device); });
+  const std::vector<Dims> copies = GroupsAlong(sharding.Used(), devices);
+  for (size_t copy = 0; copy < copies.size(); ++copy) {
+    for (size_t tile = 0; tile < copies[copy].size(); ++tile) {
+      tiling.partitions[tile * copies.size() + copy] = copies[copy][tile];
+    }
+  }
   return tiling;
 }
 

@@ -27,8 +27,15 @@ Digits Concatenate(Digits first, const Digits& second);
 Digits Without(const Digits& digits, const Digits& unwanted);
 bool StartsWith(const Digits& digits, const Digits& start);
 
-// The size of each tile, which must divide the whole.
+// The size of each tile. Where that does not divide the whole, the last tiles end in padding, which
+// may hold anything.
 Dims TileOf(Dims whole, const Sharding& sharding);
+
+// Whether an axis may be cut into so many tiles: evenly, or else into fewer than it has elements.
+bool CanDivide(int64_t size, int64_t parts);
+
+// Without the digits that would leave padding.
+Sharding EvenPart(Sharding sharding, const Dims& whole);
 
 Tiling TilingOf(const Sharding& sharding, int64_t devices);
 

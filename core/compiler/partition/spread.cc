@@ -34,9 +34,11 @@ bool Adopt(const Sharding& suggestion, Slot& slot) {
     const Digits& wanted = suggestion.axes[axis];
     Digits& digits = slot.sharding.axes[axis];
     if (slot.is_closed[axis] || !StartsWith(wanted, digits)) continue;
-    while (digits.size() < wanted.size() &&
-           !Clashes(wanted[digits.size()], Concatenate(slot.sharding.Used(), slot.barred))) {
-      digits.push_back(wanted[digits.size()]);
+    while (digits.size() < wanted.size()) {
+      const Digit& next = wanted[digits.size()];
+      if (Clashes(next, Concatenate(slot.sharding.Used(), slot.barred))) break;
+      if (!CanDivide(slot.dims[axis], SizeOf(digits) * next.size)) break;
+      digits.push_back(next);
       has_changed = true;
     }
   }

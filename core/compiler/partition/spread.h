@@ -9,6 +9,7 @@ namespace tenon::partition {
 
 // What is known of a value's sharding so far. It only ever gains digits.
 struct Slot {
+  Dims dims;
   Sharding sharding;
   std::vector<bool> is_closed;  // For each axis.
   Digits barred;

@@ -37,25 +37,22 @@ int64_t SizeOf(const Digits& digits) {
   return count;
 }
 
-int64_t Position(const Digits& digits, int64_t device) {
-  int64_t position = 0;
-  for (const Digit& digit : digits) {
-    position = position * digit.size + device / digit.stride % digit.size;
-  }
-  return position;
-}
-
 std::vector<Dims> GroupsAlong(const Digits& digits, int64_t devices) {
-  std::vector<Dims> groups;
-  for (int64_t first = 0; first < devices; ++first) {
-    if (Position(digits, first) != 0) continue;
-    Dims group = {first};
-    for (const Digit& digit : digits) {
-      for (const int64_t device : std::exchange(group, {})) {
-        for (int64_t i = 0; i < digit.size; ++i) group.push_back(device + i * digit.stride);
-      }
+  Dims offsets = {0};
+  for (const Digit& digit : digits) {
+    for (const int64_t offset : std::exchange(offsets, {})) {
+      for (int64_t i = 0; i < digit.size; ++i) offsets.push_back(offset + i * digit.stride);
     }
-    groups.push_back(std::move(group));
+  }
+  std::vector<Dims> groups;
+  groups.reserve(devices / offsets.size());
+  std::vector<bool> is_taken(devices);
+  for (int64_t first = 0; first < devices; ++first) {
+    if (is_taken[first]) continue;
+    for (int64_t& device : groups.emplace_back(offsets)) {
+      device += first;
+      is_taken[device] = true;
+    }
   }
   return groups;
 }

@@ -25,9 +25,8 @@ using Digits = absl::InlinedVector<Digit, 4>;
 // Whether `digit` cannot change unless one of `others` does.
 bool Clashes(const Digit& digit, const Digits& others);
 
-// How many values the digits have together, and the one that they have on `device`.
+// How many values the digits have together. The one that they have on a device is its position.
 int64_t SizeOf(const Digits& digits);
-int64_t Position(const Digits& digits, int64_t device);
 
 // The sets of devices that differ only in `digits`, each in the order of their positions.
 std::vector<Dims> GroupsAlong(const Digits& digits, int64_t devices);

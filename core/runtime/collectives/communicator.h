@@ -24,9 +24,10 @@ class Communicator {
  public:
   virtual ~Communicator() = default;
 
-  // Takes effect in the order of the stream. No peer uses the memory after it has returned.
-  virtual absl::Status Exchange(absl::Span<const Message> sends, absl::Span<const Message> receives,
-                                Stream& stream) = 0;
+  // Takes effect in the order of the stream. No peer uses the memory after it has returned. It
+  // fails if a peer is running another `program`.
+  virtual absl::Status Exchange(absl::string_view program, absl::Span<const Message> sends,
+                                absl::Span<const Message> receives, Stream& stream) = 0;
 
   // This device's part of an execution has ended, so its peers need not wait for more of it.
   virtual void Leave(const absl::Status& outcome) = 0;

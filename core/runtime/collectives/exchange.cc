@@ -60,6 +60,14 @@ absl::Status CopyOwn(int rank, Messages& messages, Stream& stream) {
   return absl::OkStatus();
 }
 
+absl::Status Deliver(const ExternalCall& call, const Invocation& invocation, Messages& messages) {
+  TENON_RETURN_IF_ERROR(CopyOwn(invocation.context.rank, messages, invocation.stream));
+  if (!call.exchange) return absl::OkStatus();
+  const absl::string_view program = call.attributes.at(0).bytes;
+  return invocation.context.communicator->Exchange(program, messages.sends, messages.receives,
+                                                   invocation.stream);
+}
+
 class ExchangeCall final : public Callee {
  public:
   explicit ExchangeCall(const ExternalCall& call) : call_(call) {}
@@ -72,9 +80,7 @@ class ExchangeCall final : public Callee {
         if (group[own] == rank) RouteArrays(invocation, group, own, messages);
       }
     }
-    TENON_RETURN_IF_ERROR(CopyOwn(rank, messages, invocation.stream));
-    return invocation.context.communicator->Exchange(messages.sends, messages.receives,
-                                                     invocation.stream);
+    return Deliver(call_, invocation, messages);
   }
 
  private:
@@ -91,7 +97,66 @@ class ExchangeCall final : public Callee {
   const ExternalCall& call_;
 };
 
+// The operands are the rows to send and those to overwrite, and then for each of the two a table of
+// first rows and one of counts. A table has a row of i64 for each member of the group.
+class RaggedCall final : public Callee {
+ public:
+  explicit RaggedCall(const ExternalCall& call) : call_(call) {}
+
+  absl::Status Call(const Invocation& invocation) const override {
+    const Dims group = GroupOf(invocation.context.rank);
+    Messages messages;
+    TENON_ASSIGN_OR_RETURN(messages.sends, Slices(invocation, group, 0, invocation.operands[0]));
+    TENON_ASSIGN_OR_RETURN(messages.receives, Slices(invocation, group, 1, invocation.results[0]));
+    return Deliver(call_, invocation, messages);
+  }
+
+ private:
+  Dims GroupOf(int rank) const {
+    if (!call_.exchange) return {rank};
+    const auto holds = [&](const Dims& group) { return std::ranges::count(group, rank) > 0; };
+    return *std::ranges::find_if(call_.exchange->groups, holds);
+  }
+
+  absl::StatusOr<Dims> ReadTable(const Invocation& invocation, int operand) const {
+    const Shape& shape = *call_.operands[operand];
+    Dims table(Product(shape.dims));
+    if (table.empty()) return table;
+    TENON_RETURN_IF_ERROR(
+        invocation.stream.Download({table.data(), ByteSize(shape)}, invocation.operands[operand]));
+    return table;
+  }
+
+  absl::StatusOr<std::vector<Message>> Slices(const Invocation& invocation, const Dims& group,
+                                              int array, void* address) const {
+    TENON_ASSIGN_OR_RETURN(const Dims firsts, ReadTable(invocation, 2 + 2 * array));
+    TENON_ASSIGN_OR_RETURN(const Dims counts, ReadTable(invocation, 3 + 2 * array));
+    const Shape& shape = *call_.operands[array];
+    const int64_t rows = shape.dims[0];
+    const int64_t row_bytes = ByteSize(shape) / std::max<int64_t>(rows, 1);
+    std::vector<Message> slices;
+    for (size_t i = 0; i < counts.size(); ++i) {
+      const int peer = group[i / (counts.size() / group.size())];
+      if (counts[i] == 0) continue;
+      if (counts[i] < 0 || firsts[i] < 0 || counts[i] > rows - firsts[i]) {
+        return Invalid("the slice %s rank %d has %d rows from row %d on, in an array of %d rows",
+                       array == 0 ? "for" : "from", peer, counts[i], firsts[i], rows);
+      }
+      if (row_bytes == 0) continue;
+      slices.push_back(
+          {peer, static_cast<char*>(address) + firsts[i] * row_bytes, counts[i] * row_bytes});
+    }
+    return slices;
+  }
+
+  const ExternalCall& call_;
+};
+
 }  // namespace
+
+std::unique_ptr<Callee> BindRaggedAllToAll(const ExternalCall& call) {
+  return std::make_unique<RaggedCall>(call);
+}
 
 std::unique_ptr<Callee> BindRank() { return std::make_unique<RankCall>(); }
 

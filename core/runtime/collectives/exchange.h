@@ -10,5 +10,7 @@ namespace tenon {
 std::unique_ptr<Callee> BindRank();
 // `call` has an exchange, and outlives the result.
 std::unique_ptr<Callee> BindExchange(const ExternalCall& call);
+// The same for rows whose numbers are known only at run time. A group of one has no exchange.
+std::unique_ptr<Callee> BindRaggedAllToAll(const ExternalCall& call);
 
 }  // namespace tenon

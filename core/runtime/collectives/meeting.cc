@@ -144,8 +144,9 @@ class Seat final : public Communicator {
   // For a part that never ran. An empty message needs no memory.
   ~Seat() override { meeting_->Leave(rank_, absl::AbortedError("")); }
 
-  absl::Status Exchange(absl::Span<const Message> sends, absl::Span<const Message> receives,
-                        Stream& stream) override {
+  // The devices of a meeting run one loaded program.
+  absl::Status Exchange(absl::string_view /*program*/, absl::Span<const Message> sends,
+                        absl::Span<const Message> receives, Stream& stream) override {
     return meeting_->Exchange(rank_, sends, receives, stream);
   }
 

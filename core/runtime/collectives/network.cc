@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "core/base/status.h"
+#include "core/runtime/block.h"
 
 namespace tenon {
 namespace {
@@ -37,13 +38,21 @@ absl::StatusOr<std::vector<std::string>> MeetAll(const Membership& member, const
   return all;
 }
 
+// A stamp says which execution of which program a device is in. Gloo pairs messages by size, and
+// few arrays have a prime number of bytes.
+constexpr int64_t kStampBytes = 101;
+
 class RemoteCommunicator final : public Communicator {
  public:
-  RemoteCommunicator(std::shared_ptr<Engine> engine, Membership membership)
-      : engine_(std::move(engine)), membership_(std::move(membership)) {}
+  RemoteCommunicator(std::shared_ptr<Engine> engine, Membership membership,
+                     std::shared_ptr<LocalDevice> device)
+      : engine_(std::move(engine)),
+        membership_(std::move(membership)),
+        stamps_(std::move(device), kStampBytes * membership_.size),
+        is_in_step_(membership_.size) {}
 
-  absl::Status Exchange(absl::Span<const Message> sends, absl::Span<const Message> receives,
-                        Stream& stream) override {
+  absl::Status Exchange(absl::string_view program, absl::Span<const Message> sends,
+                        absl::Span<const Message> receives, Stream& stream) override {
     if (!failure_.ok()) {
       return WithContext(failure_, "these devices lost their connection, so restart the job");
     }
@@ -52,6 +61,14 @@ class RemoteCommunicator final : public Communicator {
       TENON_RETURN_IF_ERROR(MeetAll(membership_, "yes", "rank").status());
       TENON_ASSIGN_OR_RETURN(connection_, engine_->Connect(membership_));
     }
+    std::vector<int> new_peers;
+    for (const auto& messages : {sends, receives}) {
+      for (const Message& message : messages) {
+        if (!is_in_step_[message.peer]) new_peers.push_back(message.peer);
+        is_in_step_[message.peer] = true;
+      }
+    }
+    if (!new_peers.empty()) TENON_RETURN_IF_ERROR(CompareStamps(program, new_peers, stream));
     return connection_->Exchange(sends, receives, stream);
   }
 
@@ -59,13 +76,46 @@ class RemoteCommunicator final : public Communicator {
   void Leave(const absl::Status& outcome) override {
     failure_.Update(outcome);
     if (!failure_.ok()) connection_.reset();
+    ++execution_;
+    std::fill(is_in_step_.begin(), is_in_step_.end(), false);
   }
 
  private:
+  // Two devices do this before the first data that passes between them in each execution.
+  absl::Status CompareStamps(absl::string_view program, const std::vector<int>& peers,
+                             Stream& stream) {
+    std::string own = Format("execution %d, of %s", execution_, program);
+    own.resize(kStampBytes);
+    TENON_ASSIGN_OR_RETURN(void* const memory, stamps_.Address());
+    char* const received = static_cast<char*>(memory) + kStampBytes;
+    std::vector<Message> sends;
+    std::vector<Message> receives;
+    for (const int peer : peers) {
+      sends.push_back({peer, memory, kStampBytes});
+      receives.push_back({peer, received + kStampBytes * receives.size(), kStampBytes});
+    }
+    std::string theirs(kStampBytes * peers.size(), '\0');
+    TENON_RETURN_IF_ERROR(stream.Upload(memory, {own.data(), kStampBytes}));
+    TENON_RETURN_IF_ERROR(connection_->Exchange(sends, receives, stream));
+    TENON_RETURN_IF_ERROR(stream.Download({theirs.data(), std::ssize(theirs)}, received));
+    for (size_t i = 0; i < peers.size(); ++i) {
+      const std::string other = theirs.substr(kStampBytes * i, kStampBytes);
+      if (other == own) continue;
+      return absl::FailedPreconditionError(Format(
+          "the processes run different programs, or one has skipped a step: rank %d is in %s, and "
+          "rank %d in %s. Every process must run the same programs in the same order.",
+          membership_.rank, own.c_str(), peers[i], other.c_str()));
+    }
+    return absl::OkStatus();
+  }
+
   const std::shared_ptr<Engine> engine_;
   const Membership membership_;
+  MemoryBlock stamps_;  // This device's, and then its peers'.
   std::unique_ptr<Connection> connection_;
   absl::Status failure_;
+  int64_t execution_ = 1;         // Counts those with collectives on these devices.
+  std::vector<bool> is_in_step_;  // For each rank: whether this execution has compared stamps.
 };
 
 }  // namespace
@@ -86,7 +136,8 @@ absl::StatusOr<std::vector<std::vector<std::string>>> Network::Introduce(
   return processes;
 }
 
-std::shared_ptr<Communicator> Network::Join(const std::vector<int64_t>& device_ids, int rank) {
+std::shared_ptr<Communicator> Network::Join(const std::vector<int64_t>& device_ids, int rank,
+                                            std::shared_ptr<LocalDevice> device) {
   const std::lock_guard lock(mutex_);
   std::shared_ptr<Communicator>& communicator = communicators_[{device_ids, rank}];
   if (communicator == nullptr) {
@@ -94,7 +145,8 @@ std::shared_ptr<Communicator> Network::Join(const std::vector<int64_t>& device_i
     absl::StrAppend(&membership.prefix, absl::StrJoin(device_ids, ","), "/");
     membership.rank = rank;
     membership.size = device_ids.size();
-    communicator = std::make_shared<RemoteCommunicator>(engine_, std::move(membership));
+    communicator =
+        std::make_shared<RemoteCommunicator>(engine_, std::move(membership), std::move(device));
   }
   return communicator;
 }

@@ -154,9 +154,23 @@ Attribute AttributeTable::DecodeSdy(uint64_t code, Cursor& in) {
     case 15: return ReadSharding(in, /*has_unreduced=*/true, /*has_reduction=*/false);
     case 17: return ReadSharding(in, /*has_unreduced=*/true, /*has_reduction=*/true);
     case 7:
-    case 16: return ReadList(in);  // A sharding for each value.
+    case 16: return ReadList(in);                     // A sharding for each value.
+    case 8: return Attribute::Ints(in.SignedList());  // The factors of an axis.
+    case 9: return ReadList(in);                      // Those of each axis of an array.
+    case 10: return ReadShardingRule(in);
     default: return {};
   }
+}
+
+// The fields after these are of no use to Tenon.
+Attribute AttributeTable::ReadShardingRule(Cursor& in) {
+  Attributes rule;
+  rule.Set("factor_sizes", Attribute::Ints(in.SignedList()));
+  rule.Set("operand_mappings", ReadList(in));
+  rule.Set("result_mappings", ReadList(in));
+  rule.Set("reduction_factors", Attribute::Ints(in.SignedList()));
+  rule.Set("need_replication_factors", Attribute::Ints(in.SignedList()));
+  return Attribute::Dictionary(std::move(rule));
 }
 
 Attribute AttributeTable::ReadString(Cursor& in) {

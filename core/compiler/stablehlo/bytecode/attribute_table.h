@@ -26,6 +26,7 @@ class AttributeTable {
   Attribute DecodeBuiltin(uint64_t code, Cursor& in);
   Attribute DecodeSdy(uint64_t code, Cursor& in);
 
+  Attribute ReadShardingRule(Cursor& in);
   Attribute ReadString(Cursor& in);
   Attribute ReadList(Cursor& in);
   Attribute ReadDictionary(Cursor& in);
