@@ -279,7 +279,8 @@ TEST_P(EveryDevice, ReducesAnglesBesideMultiplesOfHalfPi) {
 // The floats on each side of every change of sign between -40 and 3.
 Column BesideZeros(Real (*function)(Real)) {
   Column arguments;
-  for (float start = -40; start < 3; start += 0.25F) {
+  for (int quarters = -160; quarters < 12; ++quarters) {
+    const float start = quarters * 0.25F;
     float low = std::nextafter(start, 4.0F);
     float high = std::nextafter(start + 0.25F, -41.0F);
     if ((function(low) < 0) == (function(high) < 0)) continue;

@@ -51,8 +51,8 @@ template <typename T>
 std::vector<T> Arguments(const Function& function) {
   using Limits = std::numeric_limits<T>;
   std::vector<T> arguments;
-  for (Real shift = -Limits::digits - 8; shift < 4; shift += 0.37L) {
-    arguments.push_back(function.inverse(Limits::min() * exp2l(shift)));
+  for (int hundredths = -100 * (Limits::digits + 8); hundredths < 400; hundredths += 37) {
+    arguments.push_back(function.inverse(Limits::min() * exp2l(hundredths / 100.0L)));
   }
   for (const Real end : {Real{Limits::min()}, Real{Limits::denorm_min()} / 2}) {
     const T middle = function.inverse(end);

@@ -12,7 +12,6 @@ namespace {
 using host::internal::NestedField;
 
 constexpr int kBuildOptions = 3;
-constexpr PJRT_Error_Code kUnimplemented = PJRT_Error_Code_UNIMPLEMENTED;
 
 // Rounds and takes roots, which the oldest instruction sets leave to the C library.
 constexpr std::string_view kRounding = R"(
