@@ -14,6 +14,7 @@ LONG_SUMS = {
     "sum": ((LONG,), lambda xp, x: x.sum()),
     "mean over a middle axis": ((5, LONG, 6), lambda xp, x: x.mean(1)),
     "mean of each band": ((3, 1024, 1024, 8), lambda xp, x: x.mean((1, 2))),
+    "weighted sum of bands": ((8000, 3), lambda xp, x: x[:, 0].cumsum().clip(max=x[0, 0]) @ x),
     "running sum": ((LONG,), lambda xp, x: x.cumsum()),
     "running sums of columns": ((LONG // 4, 16), lambda xp, x: x.cumsum(0)),
     "product of matrices": ((8, LONG), lambda xp, x: x @ x.T),

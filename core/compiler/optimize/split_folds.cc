@@ -52,10 +52,14 @@ bool GathersErrors(const Fold& fold) {
 // Whether the lanes of a vector, or the threads of a warp, share out the steps of each fold.
 bool FoldsInLanes(const Stage& stage) {
   constexpr int64_t kLeastRow = 16;  // In elements: a few vectors.
-  const auto walks_row = [&](Scalar load) { return Stride(Position(load), stage.rank() - 1) == 1; };
+  const int last = stage.rank() - 1;
+  std::vector<Scalar> loads = Loads(Roots(stage));
+  std::erase_if(loads, [&](Scalar load) { return !DependsOnAxis(load, last); });
+  // A single load with a longer stride can make another axis the better one for vectors.
+  const auto walks_row = [&](Scalar load) { return Stride(Position(load), last) == 1; };
   return std::ranges::all_of(stage.folds, [](const Fold& fold) { return fold.join.has_value(); }) &&
-         stage.serial.back() >= kLeastRow && FoldsAlongRows(stage) &&
-         std::ranges::any_of(Loads(Roots(stage)), walks_row);
+         stage.serial.back() >= kLeastRow && FoldsAlongRows(stage) && !loads.empty() &&
+         std::ranges::all_of(loads, walks_row);
 }
 
 // The most steps that a sum takes uncut. Adding n equal numbers one by one errs by up to n / 4
