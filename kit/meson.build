@@ -5,10 +5,10 @@ foreach folder, names : {
   'core/compiler': ['target.h'],
   'core/compiler/codegen': ['gpu_back_end.h'],
   'core/pjrt': ['plugin.h'],
-  'core/plan': ['external_call.h', 'host_kernel.h', 'plan.h'],
+  'core/plan': ['block_product.h', 'external_call.h', 'host_kernel.h', 'plan.h'],
   'core/runtime': ['device.h', 'float_modes.h', 'host_array.h', 'options.h'],
   'core/runtime/collectives': ['communicator.h'],
-  'plugins/cpu': ['host_target.h', 'jit.h'],
+  'plugins/cpu': ['host_target.h', 'jit.h', 'lifted_product.h'],
 }
   foreach name : names
     install_data('..' / folder / name, install_dir: include_dir / folder, install_tag: 'kit')

@@ -65,7 +65,7 @@ llvm_native_libraries = run_command(llvm_link, 'orcjit', native_back_end, check:
 host_code = declare_dependency(
   link_with: static_library(
     'tenon_host_code',
-    files('cpu/host_target.cc', 'cpu/jit.cc'),
+    files('cpu/host_target.cc', 'cpu/jit.cc', 'cpu/lifted_product.cc'),
     dependencies: core.partial_dependency(compile_args: true, includes: true),
     gnu_symbol_visibility: 'inlineshidden',
     pic: true,

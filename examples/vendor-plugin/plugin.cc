@@ -10,6 +10,7 @@
 #include "core/runtime/float_modes.h"
 #include "plugins/cpu/host_target.h"
 #include "plugins/cpu/jit.h"
+#include "plugins/cpu/lifted_product.h"
 
 namespace acme {
 namespace {
@@ -53,6 +54,10 @@ class Code final : public tenon::Code {
                      int64_t) { entry(its_arguments, 0, tasks, caller); },
         .copy = [](tenon::HostContext*, void* to, const void* from,
                    int64_t bytes) { std::memcpy(to, from, bytes); },
+        .multiply_block =
+            [](tenon::HostContext*, tenon::TileKernel tile, const tenon::BlockProduct* block) {
+              tenon::MultiplyAvoidingStalls(tile, *block);
+            },
     };
     kernels_.entries[kernel](arguments, 0, plan_.kernels[kernel].tasks, &context);
   }
