@@ -172,6 +172,7 @@ absl::Status Create(PJRT_Client_Create_Args& args) {
   client->topology = DescribeCompiler(hardware.target, options);
   client->process_index = options.node_id;
   client->awaits_callbacks = options.await_callbacks;
+  client->stands_in = !options.reported_name.empty();
   client->collective_timeout = options.collective_timeout;
   TENON_ASSIGN_OR_RETURN(const auto kinds, JoinJob(args, options, hardware, *client));
   for (int process = 0; process < options.num_nodes; ++process) {

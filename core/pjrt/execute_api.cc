@@ -90,6 +90,13 @@ bool MustFinishFirst(const PJRT_LoadedExecutable& executable) {
          ReportsResultSizes(executable.executable.program->plan);
 }
 
+// Whether an awaited program's failure is that of the call, and not of its results. XLA's is, and
+// results of unknown sizes cannot be made.
+bool FailsTheCall(const PJRT_LoadedExecutable& executable) {
+  return executable.devices[0]->client->stands_in ||
+         ReportsResultSizes(executable.executable.program->plan);
+}
+
 // A callback may wait for any other work of its host, so its program stays out of that work's way.
 Route ChooseRoute(const ExecuteArgs& args) {
   const PJRT_LoadedExecutable& executable = *args.executable;
@@ -183,10 +190,9 @@ absl::Status Execute(ExecuteArgs& args) {
   }
   turn = {};
   if (MustFinishFirst(executable)) {
-    // In the results, a failure would also fail all later programs that take their tokens.
     absl::Status status;
     for (const Outputs& started : outputs) status.Update(started.finished.Await());
-    TENON_RETURN_IF_ERROR(status);
+    if (!status.ok() && FailsTheCall(executable)) return status;
   }
   for (size_t i = 0; i < args.num_devices; ++i) HandOver(outputs[i], args, i);
   return absl::OkStatus();

@@ -88,6 +88,7 @@ struct PJRT_Client {
   std::vector<PJRT_Memory*> memories;  // One local device's after another.
   std::shared_ptr<tenon::HandlerThreads> handler_threads;
   bool awaits_callbacks = false;  // Whether a program with callbacks ends before Execute returns.
+  bool stands_in = false;         // Whether it reports the name of another back end.
 
   int process_index = 0;
   std::shared_ptr<tenon::Network> network;  // Null for a job of one process.

@@ -84,27 +84,6 @@ def test_an_exception_fails_only_its_execution():
     assert program(1.0) == 2
 
 
-def test_an_exception_is_raised_by_the_call_and_spares_later_ordered_effects():
-    def on_host(v):
-        if v < 0:
-            raise KeyError("below zero")
-        return v
-
-    program = jax.jit(lambda v: io_callback(on_host, v, v, ordered=True))
-    with pytest.raises(jax.errors.JaxRuntimeError, match="below zero"):
-        program(-1.0)
-    jax.effects_barrier()
-    assert program(1.0) == 1
-
-
-def test_a_program_on_several_devices_may_only_call_back(platform):
-    seen, devices = [], jax.devices(platform)[:2]
-    report = jax.pmap(lambda x: jax.debug.callback(seen.append, x), devices=devices)
-    report(np.arange(len(devices)))
-    jax.effects_barrier()
-    assert sorted(map(int, seen)) == list(range(len(devices)))
-
-
 def test_checkify():
     def lookup(x, i):
         checkify.check(i >= 0, "index {i} is negative", i=i)

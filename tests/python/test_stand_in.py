@@ -163,3 +163,24 @@ def test_a_library_that_selects_the_cpu_gets_tenon_or_a_warning(python, setting)
     output = python(script, JAX_PLATFORMS="tenon_cpu,cpu")
     assert output.startswith("False tenon_cpu was asked for, but JAX's default platform is cpu")
     assert output.count(setting) == 1
+
+
+def test_a_callbacks_exception_is_raised_by_the_call_and_spares_later_effects(launch):
+    script = """
+    from jax.experimental import io_callback
+
+    def on_host(v):
+        if v < 0:
+            raise KeyError("below zero")
+        return v
+
+    import logging; logging.disable()  # JAX logs the exception too.
+    program = jax.jit(lambda v: io_callback(on_host, v, v, ordered=True))
+    try:
+        program(-1.0)
+    except jax.errors.JaxRuntimeError as error:
+        print("below zero" in str(error))
+    jax.effects_barrier()
+    print(program(1.0))
+    """
+    assert launch(script) == "True\n1.0\n"
