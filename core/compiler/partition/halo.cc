@@ -79,7 +79,8 @@ class Fetcher {
   // Each position's `length` elements of `value`, which is padded as far as they need.
   ValueId Cut(ValueId value, const Starts& starts, int64_t length) {
     const Shape shape = emit_.ShapeOf(value);
-    const auto given = std::ranges::find_if(starts, &std::optional<int64_t>::has_value);
+    const auto given =
+        std::ranges::find_if(starts, [](const auto& start) { return start.has_value(); });
     if (given == starts.end()) return emit_.Zeros(Resized(shape, held_.axis, length));
     Dims all;
     for (const std::optional<int64_t>& start : starts) all.push_back(start.value_or(**given));
