@@ -29,7 +29,6 @@ struct Program {
   ArrayBuilder arrays;
   Origins& origins;
   HashMap<absl::string_view, Callee> callees;
-  uint64_t random_streams = 0;  // How many `rng` ops have been lowered.
 };
 
 // The values of one function, for one time that it is lowered or inlined.
