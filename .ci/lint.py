@@ -120,9 +120,10 @@ def check_plugin_sources(files: list[Path]) -> bool:
             for name in BANNED
             if name + "(" in text or name + "<" in text
         ]
-        for name in TYPE.findall(text) if file.suffix == ".h" else []:
+        for match in TYPE.finditer(text) if file.suffix == ".h" else []:
+            namespace, name = NAMESPACE.findall(text, 0, match.start())[-1], match[1]
             # The linker would keep one of their inline functions for both.
-            if (home := homes.setdefault((NAMESPACE.findall(text)[0], name), file)) != file:
+            if (home := homes.setdefault((namespace, name), file)) != file:
                 faults.append(f"{file}: {home} also defines {name}")
     print(*faults, sep="\n", end="\n" if faults else "")
     return not faults
