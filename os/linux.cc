@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -107,6 +108,16 @@ std::vector<std::string> ArmFeatures() {
   return {feature("lse", AT_HWCAP, 8),    feature("fullfp16", AT_HWCAP, 10),
           feature("rdm", AT_HWCAP, 12),   feature("dotprod", AT_HWCAP, 20),
           feature("i8mm", AT_HWCAP2, 13), feature("bf16", AT_HWCAP2, 14)};
+}
+
+bool RequestAmx() {
+#if defined(__x86_64__)
+  constexpr int kRequestPermission = 0x1023;  // ARCH_REQ_XCOMP_PERM, from Linux 5.16.
+  constexpr int kTileData = 18;
+  return syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+#else
+  return false;
+#endif
 }
 
 int CurrentCpu() { return sched_getcpu(); }

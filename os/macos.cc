@@ -50,6 +50,8 @@ std::vector<std::string> ArmFeatures() {
           feature("dotprod", "DotProd"), feature("i8mm", "I8MM"),     feature("bf16", "BF16")};
 }
 
+bool RequestAmx() { return false; }
+
 // macOS places threads and sizes pages by itself.
 int CurrentCpu() { return -1; }
 void KeepOffCpu(int, std::span<std::thread>) {}

@@ -36,6 +36,10 @@ int64_t L2CacheBytes();
 // On AArch64, "+name" or "-name" for each optional feature that kernels use, as LLVM spells it.
 std::vector<std::string> ArmFeatures();
 
+// Asks that every thread of this process may use AMX's registers. Linux refuses if one has a small
+// signal stack.
+bool RequestAmx();
+
 // The CPU that runs the caller, or -1 where threads cannot be placed.
 int CurrentCpu();
 

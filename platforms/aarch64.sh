@@ -56,6 +56,8 @@ configure_for_arm() {
 run_arm_tests() {
   build=$root/build-aarch64
   configure_for_arm -Dplugins=cpu,cuda
+  # Only this processor has all the matrix units.
+  QEMU_CPU=max GTEST_FILTER='*MatrixUnit*' run_cpp_tests -t 10 ops
   if [[ $1 == share ]]; then
     QEMU_CPU=cortex-a53 run_cpp_tests -t 10 abi loader ops
     return

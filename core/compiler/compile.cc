@@ -41,7 +41,7 @@ struct Settings {
 };
 
 struct Pass {
-  enum class When : uint8_t { kAlways, kOptimizing, kForGpu, kOptimizingForGpu };
+  enum class When : uint8_t { kAlways, kOptimizing, kForGpu, kOptimizingForCpu, kOptimizingForGpu };
 
   const char* name;
   When when;
@@ -72,7 +72,7 @@ constexpr Pass kPasses[] = {
     {"note-origins", kAlways, [](Graph&, const Settings& s) { s.origins.NoteUnfusedStages(); }},
     {"absorb-transposes", kOptimizing, Plain<AbsorbTransposes>},
     {"inline-maps", kAlways,
-     [](Graph& graph, const Settings& s) { InlineMaps(graph, s.optimize); }},
+     [](Graph& graph, const Settings& s) { InlineMaps(graph, s.target, s.optimize); }},
     {"find-products", kOptimizing, Plain<FindProducts>},
     {"count-loops", kOptimizing, Plain<CountLoops>},
     {"split-axes", kOptimizing, Plain<SplitAxes>},
@@ -80,6 +80,7 @@ constexpr Pass kPasses[] = {
     {"merge-stages", kOptimizing, ForTarget<MergeStages>},
     {"remove-unused", kOptimizing, Plain<RemoveUnused>},  // Stores that only a merged stage read.
     {"split-axes", kOptimizing, Plain<SplitAxes>},        // Merging brings new divisions.
+    {"fuse-products", kOptimizingForCpu, Plain<FuseProducts>},
     {"join-axes", kOptimizing, Plain<JoinAxes>},
     {"split-folds", kOptimizing, ForTarget<SplitFolds>},
     {"expand-scatters", kOptimizingForGpu, Plain<ExpandScatters>},
@@ -97,6 +98,7 @@ bool Applies(const Pass& pass, const Settings& settings) {
     case kAlways: return true;
     case kOptimizing: return settings.optimize;
     case kForGpu: return is_gpu;
+    case kOptimizingForCpu: return settings.optimize && !is_gpu;
     case kOptimizingForGpu: return settings.optimize && is_gpu;
   }
   return false;

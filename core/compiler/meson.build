@@ -14,6 +14,7 @@ core_sources += files(
   'device_program.cc',
   'dump.cc',
   'labels.cc',
+  'matrix_units.cc',
   'origins.cc',
   'signature.cc',
 )

@@ -4,6 +4,9 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
+
+#include "core/compiler/matrix_units.h"
 
 namespace tenon {
 
@@ -27,7 +30,8 @@ struct Target {
   bool has_fma = false;
   bool has_masked_memory = false;  // Loads and stores under a lane mask are as fast as plain ones.
   Subnormals subnormals = Subnormals::kFast;
-  int64_t l2_cache_bytes = 512 << 10;  // For one core.
+  int64_t l2_cache_bytes = 512 << 10;    // For one core.
+  std::vector<MatrixUnit> matrix_units;  // The fastest first.
 
   std::shared_ptr<const GpuBackEnd> gpu;  // Null for a CPU.
   int warp_size = 0;

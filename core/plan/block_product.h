@@ -5,7 +5,8 @@
 
 namespace tenon {
 
-// Multiplies one register tile. Strides are in elements. Rows of `a` from `rows` on are not read.
+// Multiplies one register tile. Strides are in elements. Rows of `a` from `rows` on are not read,
+// and those of `c` are arbitrary if it has them.
 // `b_stride` is that of B's two strides which is not 1.
 using TileKernel = void (*)(const void* a, const void* b, void* c, int64_t a_row_stride,
                             int64_t a_column_stride, int64_t b_stride, int64_t c_row_stride,
@@ -21,7 +22,7 @@ struct BlockProduct {
 
   Factor a;
   Factor b;
-  void* c;  // It has whole tiles, and consecutive columns.
+  void* c;  // It has consecutive columns, in whole tiles.
   int64_t c_row_stride;
   void* scratch;  // Room for A, B and one row of tiles of C.
   int64_t rows;

@@ -9,6 +9,9 @@ namespace tenon {
 
 struct HostContext;
 
+// The symbol of an `int32_t()` that says whether kernels may use AMX. The linker provides it.
+inline constexpr char kRequestAmx[] = "tenon_request_amx";
+
 // Runs the tasks from `begin` up to `end`. `arguments` holds the address of each buffer.
 using HostKernel = void (*)(void* const* arguments, int64_t begin, int64_t end,
                             HostContext* context);

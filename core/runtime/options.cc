@@ -115,6 +115,7 @@ constexpr OptionInfo kOptions[] = {
     {"cpu_devices",
      [](auto text, auto& to) { return ParseWhole(text, 1, kMaxCpuDevices, to.cpu_devices); }},
     {"cpu_features", [](auto text, auto& to) { return ParseText(text, to.cpu_features); }},
+    {"matrix_units", [](auto text, auto& to) { return ParseText(text, to.matrix_units); }},
     {"memory_limit",
      [](auto text, auto& to) { return ParseBytes(text, to.memory_limit.emplace()); }},
     {"memory_fraction",

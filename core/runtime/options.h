@@ -19,6 +19,7 @@ struct Options {
   int threads = 1;
   int cpu_devices = 1;
   std::string cpu_features = "native";
+  std::string matrix_units = "native";
   std::optional<int64_t> memory_limit;
   std::optional<double> memory_fraction;
   std::string cache_dir;  // Absolute, or empty for no cache.

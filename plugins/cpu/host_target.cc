@@ -77,12 +77,17 @@ Host AskLlvm() {
   return {llvm::sys::getProcessTriple(), llvm::sys::getHostCPUName().str(), HostFeatures()};
 }
 
+// `needs` has spaces between its features.
+bool HasAll(const Features& features, absl::string_view needs) {
+  const std::vector<std::string> names = absl::StrSplit(needs, ' ', absl::SkipEmpty());
+  return std::ranges::all_of(names,
+                             [&](const std::string& name) { return features.contains(name); });
+}
+
 const InstructionSet* BestInstructionSet(const Features& features) {
   const InstructionSet* best = kInstructionSets;
   for (const InstructionSet& set : kInstructionSets) {
-    for (const absl::string_view need : absl::StrSplit(set.needs, ' ', absl::SkipEmpty())) {
-      if (!features.contains(std::string(need))) return best;
-    }
+    if (!HasAll(features, set.needs)) break;
     best = &set;
   }
   return best;
@@ -98,9 +103,25 @@ absl::StatusOr<const InstructionSet*> InstructionSetNamed(absl::string_view name
                  absl::Utf8SafeCEscape(name), absl::StrJoin(names, ", "));
 }
 
+// `choice` is the option matrix_units.
+absl::StatusOr<std::vector<MatrixUnit>> ChooseUnits(const Features& features,
+                                                    absl::string_view choice) {
+  std::vector<MatrixUnit> units;
+  std::vector<absl::string_view> names;
+  for (MatrixUnit unit : AllMatrixUnits()) {
+    unit.is_portable = !HasAll(features, unit.needs);
+    if (choice == unit.name || (choice == "native" && !unit.is_portable)) units.push_back(unit);
+    names.push_back(unit.name);
+  }
+  if (!units.empty() || choice == "off") return units;
+  return Invalid(
+      "the option matrix_units (TENON_MATRIX_UNITS) is \"%s\": expected %s, off or native",
+      absl::Utf8SafeCEscape(choice), absl::StrJoin(names, ", "));
+}
+
 }  // namespace
 
-absl::StatusOr<Target> DetectHostTarget(absl::string_view cap) {
+absl::StatusOr<Target> DetectHostTarget(absl::string_view cap, absl::string_view units) {
   static const Host& host = *new Host(AskLlvm());
   Target target{.triple = host.triple};
   const InstructionSet* set = BestInstructionSet(host.features);
@@ -116,9 +137,9 @@ absl::StatusOr<Target> DetectHostTarget(absl::string_view cap) {
   target.vector_registers = set->vector_registers;
   target.has_fma = set->has_fma;
   target.has_masked_memory = set->has_masked_memory;
-  if (StallsOnSubnormals(cap == "native" ? host.features : Features())) {
-    target.subnormals = Subnormals::kSlow;
-  }
+  const Features usable = cap == "native" ? host.features : Features();
+  if (StallsOnSubnormals(usable)) target.subnormals = Subnormals::kSlow;
+  TENON_ASSIGN_OR_RETURN(target.matrix_units, ChooseUnits(usable, units));
   if (const int64_t bytes = os::L2CacheBytes(); bytes > 0) target.l2_cache_bytes = bytes;
   return target;
 }

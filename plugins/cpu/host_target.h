@@ -11,6 +11,6 @@ namespace tenon {
 
 // `cap` is the option cpu_features: "native", or the highest instruction set to use. Registers
 // LLVM's back end for the result.
-absl::StatusOr<Target> DetectHostTarget(absl::string_view cap);
+absl::StatusOr<Target> DetectHostTarget(absl::string_view cap, absl::string_view units = "native");
 
 }  // namespace tenon

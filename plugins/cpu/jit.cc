@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <cmath>
 #include <cstring>
 #include <string>
@@ -25,7 +26,16 @@ namespace {
 
 namespace orc = llvm::orc;
 
-// What LLVM calls where the instruction set has no instruction.
+// The system is asked only when a kernel is about to use AMX, since its consent makes every signal
+// stack of the process need more room.
+int32_t RequestAmx() {
+  static std::atomic<bool> is_refused = false;
+  static std::atomic<bool> is_granted = false;
+  if (!is_granted && !is_refused) (os::RequestAmx() ? is_granted : is_refused) = true;
+  return is_granted ? 1 : 0;
+}
+
+// What kernels call, and what LLVM calls where the instruction set has no instruction.
 orc::SymbolMap LibraryFunctions(orc::ExecutionSession& session) {
   orc::SymbolMap symbols;
   const auto add = [&](const std::string& name, auto* function) {
@@ -37,6 +47,7 @@ orc::SymbolMap LibraryFunctions(orc::ExecutionSession& session) {
     add(name, wide);
     add(name + "f", narrow);
   };
+  add(kRequestAmx, &RequestAmx);
   add("memcpy", &std::memcpy);
   add("memmove", &std::memmove);
   add("memset", &std::memset);

@@ -206,7 +206,7 @@ class Multiplier {
       const DefaultFloatModes modes(/*flushes=*/true);
       MultiplyTiles(lifted, row, sums, /*accumulate=*/false);
     }
-    for (int64_t i = 0; i < block_.tile_rows; ++i) {
+    for (int64_t i = 0; i < std::min(block_.tile_rows, block_.rows - row); ++i) {
       Float* results = ResultAt(row + i);
       if (!block_.accumulate) std::fill_n(results, block_.columns, 0);
       AddLowered(sums + i * block_.c_row_stride, results);

@@ -9,7 +9,8 @@ namespace tenon {
 namespace {
 
 absl::StatusOr<Hardware> OpenCpu(const Options& options) {
-  TENON_ASSIGN_OR_RETURN(Target target, DetectHostTarget(options.cpu_features));
+  TENON_ASSIGN_OR_RETURN(Target target,
+                         DetectHostTarget(options.cpu_features, options.matrix_units));
   if (options.flushes_subnormals) target.subnormals = Subnormals::kFlushed;
   return Hardware{target, MakeCpuDevices(options.cpu_devices, options.threads, target)};
 }

@@ -1,7 +1,7 @@
 if 'cpu' in plugins
   compiler_test = executable(
     'compiler_test',
-    files('index_test.cc', 'codegen_test.cc', 'plan_test.cc', 'verify_test.cc'),
+    files('index_test.cc', 'codegen_test.cc', 'matrix_units_test.cc', 'plan_test.cc', 'verify_test.cc'),
     dependencies: [host_code, gtest, gmock],
     link_args: fast_link_args,
   )

@@ -90,7 +90,8 @@ TEST_P(EveryDevice, CreateOptionsOverrideVariables) {
 
 TEST_P(EveryDevice, NamesABadOption) {
   host::Options bad = {{"threads", int64_t{0}}, {"memory_limit", "-1G"}, {"optimize", "maybe"}};
-  if (IsCpu()) bad.insert({{"cpu_devices", 1.5f}, {"cpu_features", "mmx"}});
+  if (IsCpu())
+    bad.insert({{"cpu_devices", 1.5f}, {"cpu_features", "mmx"}, {"matrix_units", "tpu"}});
   for (const auto& option : bad) {
     EXPECT_THAT(Attempt([&] { NewClient({option}); }), Fails(kInvalid, option.first, "expected"));
   }

@@ -4,6 +4,7 @@
 #include "core/compiler/codegen/function_emitter.h"
 #include "core/compiler/codegen/functions.h"
 #include "core/compiler/codegen/llvm_values.h"
+#include "core/compiler/codegen/matrix_steps.h"
 #include "core/plan/host_kernel.h"
 #include "llvm/IR/Module.h"
 
@@ -52,6 +53,9 @@ class HostEmitter final : public FunctionEmitter {
       case kCopy: EmitCopy(operands[0], operands[1], at.immediate); return nullptr;
       case kPrefetch: EmitPrefetch(operands[0]); return nullptr;
       case kMultiplyBlock: EmitMultiplyBlock(library_[at.callee], operands); return nullptr;
+      case kMatrixStep:
+        return EmitMatrixStep(ir_, static_cast<MatrixUnit::Id>(at.immediate), operands);
+      case kAmx: return EmitAmxStep(ir_, static_cast<AmxStep>(at.immediate), operands);
       default: return EmitValue(ir_, target_, kernel(), at, operands);
     }
   }

@@ -134,28 +134,11 @@ llvm::Value* EmitCompute(Ir& ir, const Target& target, Opcode opcode, llvm::Type
   }
 }
 
-// The back ends know this pattern as pmaddwd, or as vpdpwssd with the addition that follows.
-llvm::Value* EmitPairProducts(Ir& ir, int lanes, Operands pairs) {
-  const auto widen = [&](llvm::Value* x) {
-    return ir.CreateSExt(
-        ir.CreateBitCast(x, llvm::FixedVectorType::get(ir.getInt16Ty(), 2 * lanes)),
-        llvm::FixedVectorType::get(ir.getInt32Ty(), 2 * lanes));
-  };
-  llvm::Value* products = ir.CreateMul(widen(pairs[0]), widen(pairs[1]));
-  const auto every_other = [&](int first) {
-    std::vector<int> mask(lanes);
-    for (int lane = 0; lane < lanes; ++lane) mask[lane] = 2 * lane + first;
-    return ir.CreateShuffleVector(products, mask);
-  };
-  return ir.CreateBitCast(ir.CreateAdd(every_other(0), every_other(1)), pairs[0]->getType());
-}
-
-llvm::Value* EmitNative(Ir& ir, Native native, llvm::Type* type, int lanes, Operands operands) {
+llvm::Value* EmitNative(Ir& ir, Native native, llvm::Type* type, Operands operands) {
   llvm::Type* half = type->getWithNewType(ir.getHalfTy());
   switch (native) {
     case Native::kFromHalf: return ir.CreateFPExt(ir.CreateBitCast(operands[0], half), type);
     case Native::kToHalf: return ir.CreateBitCast(ir.CreateFPTrunc(operands[0], half), type);
-    case Native::kPairProducts: return EmitPairProducts(ir, lanes, operands);
   }
   return nullptr;
 }
@@ -360,7 +343,7 @@ absl::StatusOr<llvm::Value*> EmitValue(Ir& ir, const Target& target, const Kerne
       return Internal("%s applies `%s` to %s", kernel.symbol, Name(instruction.opcode),
                       Name(type_of(0).element));
     case Operation::kNative:
-      return EmitNative(ir, static_cast<Native>(instruction.immediate), type, lanes, operands);
+      return EmitNative(ir, static_cast<Native>(instruction.immediate), type, operands);
     case Operation::kSplat: return ir.CreateVectorSplat(lanes, operands[0]);
     case Operation::kLaneNumbers:
       return VectorOf(lanes, [&](int lane) { return ir.getInt32(lane); });

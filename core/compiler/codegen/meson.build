@@ -5,6 +5,7 @@ core_sources += files(
   'gpu_function.cc',
   'host_function.cc',
   'llvm_values.cc',
+  'matrix_steps.cc',
   'memory_cache.cc',
   'object_file.cc',
   'old_glibc.cc',

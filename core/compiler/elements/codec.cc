@@ -1,6 +1,7 @@
 // Between an element's stored bits and its value.
 #include <cstdint>
 
+#include "absl/functional/function_ref.h"
 #include "core/compiler/elements/elements.h"
 #include "core/compiler/elements/floats.h"
 #include "core/compiler/elements/integers.h"
@@ -114,6 +115,20 @@ Scalar OwnBits(ElementType type, Scalar stored) {
   return bits < BitWidth(stored.type()) ? stored & (Bit(bits) - 1) : stored;
 }
 
+// The node of type `from`, within `depth` steps below `x`, that `convert` turns into `result`.
+std::optional<Scalar> FindSource(Scalar result, Scalar x, int depth, ScalarType from,
+                                 absl::FunctionRef<Scalar(Scalar)> convert) {
+  if (x.type() == from && convert(x) == result) return x;
+  if (depth == 0 || x->opcode == Opcode::kLoad) return std::nullopt;
+  for (Scalar operand : x->operands) {
+    if (const auto source = FindSource(result, operand, depth - 1, from, convert)) return source;
+  }
+  return std::nullopt;
+}
+
+// In operations: how far the operand of a 16-bit float's conversion lies below its result.
+constexpr int kCodecDepth = 4;
+
 }  // namespace
 
 ScalarType StorageType(ElementType type) {
@@ -147,6 +162,15 @@ Scalar Encode(ElementType type, Scalar value) {
   }
   if (type == ElementType::kF8E8M0FNU) return Convert(EncodeExponent(value), storage);
   return Convert(EncodeFloat(Info(type).format, value), storage);
+}
+
+std::optional<Scalar> AsDecoded(ElementType type, Scalar x) {
+  return FindSource(x, x, kCodecDepth, StorageType(type),
+                    [&](Scalar y) { return Decode(type, y); });
+}
+
+std::optional<Scalar> AsEncoded(ElementType type, Scalar x) {
+  return FindSource(x, x, kCodecDepth, kF32, [&](Scalar y) { return Encode(type, y); });
 }
 
 Scalar TotalOrderKey(ElementType type, Scalar stored) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -29,6 +30,11 @@ ScalarType ComputeType(ElementType type);
 // Any float type can be encoded from f32 or from f64.
 Scalar Decode(ElementType type, Scalar stored);
 Scalar Encode(ElementType type, Scalar value);
+
+// The operand that `x` is the Decode of, or the Encode of from f32, if it is one. For 16-bit
+// floats.
+std::optional<Scalar> AsDecoded(ElementType type, Scalar x);
+std::optional<Scalar> AsEncoded(ElementType type, Scalar x);
 
 // stablehlo.convert.
 Stored ConvertElement(const Stored& x, ElementType to);

@@ -14,6 +14,28 @@ Store StoreAt(TensorId tensor, Scalar position, Scalar value) {
   return {tensor, {position}, value, position.graph().Bool(true)};
 }
 
+std::vector<Scalar> LoadPositions(const Stage& stage, TensorId tensor) {
+  std::vector<Scalar> positions;
+  for (Scalar load : Loads(Roots(stage))) {
+    if (LoadedTensor(load) == tensor) positions.push_back(Position(load));
+  }
+  return positions;
+}
+
+std::vector<Scalar> StorePositions(const Stage& stage, TensorId tensor) {
+  std::vector<Scalar> positions;
+  for (const Store* store : AllStores(stage)) {
+    if (store->tensor == tensor) positions.push_back(Position(*store));
+  }
+  return positions;
+}
+
+std::vector<Scalar> Positions(const Stage& stage, TensorId tensor) {
+  std::vector<Scalar> positions = LoadPositions(stage, tensor);
+  for (Scalar position : StorePositions(stage, tensor)) positions.push_back(position);
+  return positions;
+}
+
 bool IsDenseAlong(Scalar position, int axis) {
   const int64_t stride = Stride(position, axis).value_or(0);
   return stride == 1 || stride == 2;

@@ -16,6 +16,11 @@ inline TensorId LoadedTensor(Scalar load) { return static_cast<TensorId>(load->i
 Scalar LoadAt(ScalarType type, TensorId tensor, Scalar position);
 Store StoreAt(TensorId tensor, Scalar position, Scalar value);
 
+// Where the stage loads `tensor`, where it stores it, and both.
+std::vector<Scalar> LoadPositions(const Stage& stage, TensorId tensor);
+std::vector<Scalar> StorePositions(const Stage& stage, TensorId tensor);
+std::vector<Scalar> Positions(const Stage& stage, TensorId tensor);
+
 // Whether steps along `axis` visit neighbouring numbers, real or complex.
 bool IsDenseAlong(Scalar position, int axis);
 

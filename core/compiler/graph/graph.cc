@@ -72,6 +72,11 @@ Node StageNode(Stage stage) {
   return {.op = std::move(stage), .outputs = std::move(outputs)};
 }
 
+Store StoreInNewTensor(Graph& graph, const Dims& extents, Scalar value) {
+  const Scalar position = Linearize(graph.scalars, Axes(graph.scalars, extents), extents);
+  return {graph.AddTensor({value.type(), extents}), {position}, value, graph.scalars.Bool(true)};
+}
+
 absl::Span<const Stage> StagesOf(const Node& node) {
   if (const auto* stage = std::get_if<Stage>(&node.op)) return {stage, 1};
   if (const auto* group = std::get_if<Group>(&node.op)) return group->stages;

@@ -13,6 +13,7 @@
 #include "core/base/shape.h"
 #include "core/compiler/graph/scalar.h"
 #include "core/compiler/graph/stage.h"
+#include "core/compiler/graph/tiled_group.h"
 
 namespace tenon {
 
@@ -44,6 +45,7 @@ struct Block {
 struct Group {
   std::vector<Stage> stages;
   int64_t rows = 1;
+  std::optional<GroupTiling> tiling;  // If set, it says how they run instead. Only for a CPU.
 
   bool operator==(const Group&) const = default;
 };
@@ -135,6 +137,9 @@ struct Graph {
 
 // A node that defines whatever `stage` stores.
 Node StageNode(Stage stage);
+
+// A store of `value`, at each point of the first axes, into a new tensor with those `extents`.
+Store StoreInNewTensor(Graph& graph, const Dims& extents, Scalar value);
 
 // The stages of a Stage or Group node; none for control flow.
 absl::Span<const Stage> StagesOf(const Node& node);

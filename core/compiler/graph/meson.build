@@ -14,5 +14,6 @@ core_sources += files(
   'rewrite.cc',
   'scalar.cc',
   'stage.cc',
+  'tiled_group.cc',
   'verify.cc',
 )

@@ -3,7 +3,7 @@
 namespace tenon {
 namespace {
 
-constexpr absl::string_view kNames[] = {"from_half", "to_half", "pair_products"};
+constexpr absl::string_view kNames[] = {"from_half", "to_half"};
 
 }  // namespace
 

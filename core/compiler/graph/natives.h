@@ -7,9 +7,8 @@
 namespace tenon {
 
 enum class Native : uint8_t {
-  kFromHalf,      // (i16) -> f32
-  kToHalf,        // (f32) -> i16
-  kPairProducts,  // (i32, i32) -> i32: each holds two i16, and these are multiplied and summed.
+  kFromHalf,  // (i16) -> f32
+  kToHalf,    // (f32) -> i16
 };
 
 // `body` computes the same in plain scalars.

@@ -28,6 +28,12 @@ Scalar Identity(ScalarGraph& graph, Opcode join, ScalarType type) {
   }
 }
 
+Fold JoinOf(Opcode join, Scalar element) {
+  Combiner combiner{PlaceholdersLike({element}), PlaceholdersLike({element})};
+  combiner.results = {Apply(join, element.type(), {combiner.left[0], combiner.right[0]})};
+  return {std::move(combiner), {Identity(element.graph(), join, element.type())}, {element}, join};
+}
+
 Fold SumOfProducts(Scalar sum, const Scalars& factors) {
   ScalarGraph& graph = sum.graph();
   const Scalar x = graph.Placeholder(sum.type());

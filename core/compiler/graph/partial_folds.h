@@ -8,6 +8,9 @@ namespace tenon {
 // The value that `join` leaves any other unchanged by.
 Scalar Identity(ScalarGraph& graph, Opcode join, ScalarType type);
 
+// The fold of `element` with `join`, from its identity.
+Fold JoinOf(Opcode join, Scalar element);
+
 // The fold that adds products of the two `factors` into the placeholder `sum`, from zero.
 Fold SumOfProducts(Scalar sum, const Scalars& factors);
 

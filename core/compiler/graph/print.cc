@@ -54,6 +54,11 @@ std::string Definition(Scalar x) {
                 Arity(x->opcode) == 0 ? StrCat(", #", x->immediate) : "");
 }
 
+std::string Describe(const GroupTiling& tiling) {
+  return StrCat("[", absl::StrJoin(tiling.extents, ","), "] in tiles of ", tiling.tile_rows, "x",
+                tiling.tile_columns, ", ", tiling.parts, " parts", tiling.proof ? ", masked" : "");
+}
+
 class Printer {
  public:
   explicit Printer(const Graph& graph) : graph_(graph) {}
@@ -107,7 +112,9 @@ class Printer {
   }
 
   std::string Heading(const Node& node) const {
-    if (const auto* group = std::get_if<Group>(&node.op)) return StrCat(group->rows, " rows");
+    if (const auto* group = std::get_if<Group>(&node.op)) {
+      return group->tiling ? Describe(*group->tiling) : StrCat(group->rows, " rows");
+    }
     if (const auto* loop = std::get_if<While>(&node.op)) {
       return StrCat(loop->is_counted ? "repeat (" : "while (", Typed(loop->carried), ") from ");
     }

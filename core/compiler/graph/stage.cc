@@ -85,6 +85,23 @@ void Reindex(Stage& stage, absl::Span<const Scalar> old_axes, Dims parallel, Dim
   stage.serial = std::move(serial);
 }
 
+void ReplaceAxes(Stage& stage, const std::vector<Dims>& replacements) {
+  ScalarGraph& graph = ScalarsOf(stage);
+  Dims parallel;
+  Dims serial;
+  Index old_axes;
+  for (size_t axis = 0; axis < replacements.size(); ++axis) {
+    const Dims& extents = replacements[axis];
+    old_axes.push_back(
+        Linearize(graph, Axes(graph, extents, parallel.size() + serial.size()), extents));
+    Dims& side = axis < stage.parallel.size() ? parallel : serial;
+    side.insert(side.end(), extents.begin(), extents.end());
+  }
+  if (parallel != stage.parallel || serial != stage.serial) {
+    Reindex(stage, old_axes, parallel, serial);
+  }
+}
+
 void FlattenSerialAxes(Stage& stage) {
   ScalarGraph& graph = ScalarsOf(stage);
   const int64_t length = Product(stage.serial);

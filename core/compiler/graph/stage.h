@@ -129,6 +129,10 @@ void RewriteRoots(Stage& stage, Rewriter& rewriter);
 // Gives the stage new extents. `old_axes` says what each former axis is in terms of the new ones.
 void Reindex(Stage& stage, absl::Span<const Scalar> old_axes, Dims parallel, Dims serial);
 
+// Replaces each axis by a list of axes, given by their extents. An axis with an empty list becomes
+// 0, and one with several is their row-major position.
+void ReplaceAxes(Stage& stage, const std::vector<Dims>& replacements);
+
 // Makes the serial axes one.
 void FlattenSerialAxes(Stage& stage);
 

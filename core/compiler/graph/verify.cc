@@ -50,6 +50,17 @@ bool HasThePartsOfItsKind(const Stage& stage) {
   return false;
 }
 
+bool HasSharedAxes(const Group& group) {
+  if (!group.tiling) return true;
+  const Dims& shared = group.tiling->extents;
+  return std::ranges::equal(group.stages, group.tiling->axes, [&](const Stage& stage, auto axes) {
+    if (axes.back() == kNoAxis) axes.pop_back();
+    return std::equal(axes.begin(), axes.end(), shared.begin(), [&](int axis, int64_t extent) {
+      return axis != kNoAxis && stage.extents()[axis] == extent;
+    });
+  });
+}
+
 class Verifier {
  public:
   explicit Verifier(const Graph& graph) : graph_(graph), states_(graph.tensors.size()) {}
@@ -154,6 +165,7 @@ class Verifier {
   }
 
   absl::Status Check(const Node& node, const Group& group) {
+    TENON_RETURN_IF_ERROR(Expect(HasSharedAxes(group), "a stage lacks the group's shared axes"));
     Tensors internal;
     for (const Stage& stage : group.stages) {
       const bool must_be_alone = stage.is_update() || stage.is_sort();

@@ -30,15 +30,34 @@ Scalar DivideAsFloats(Scalar x) {
   return wants_quotient ? quotient : dividend - quotient * divisor;
 }
 
-// An f32 quotient, to the last bit, with no subnormal along the way. For a vector and one divisor
-// it is as fast as the instruction. The product errs by under 2 of its last places, and a quotient
-// is either a tie between two f32s or at least 8 of them away, so rounding to 8 restores a tie.
+// An f32 quotient, to the last bit, with no subnormal along the way. For a vector and a divisor
+// that is fixed in its loop, it is as fast as the instruction. The product errs by under 2 of its
+// last places, and a quotient is either a tie between two f32s or at least 8 of them away, so
+// rounding to 8 restores a tie.
 Scalar DivideByReciprocal(Scalar x) {
   constexpr int kLastPlaces = 8;
   const Scalar reciprocal = 1 / Convert(x->operands[1], ScalarType::kF64);
   const Scalar product = Convert(x->operands[0], ScalarType::kF64) * reciprocal;
   const Scalar bits = (Bitcast(product, ScalarType::kI64) + kLastPlaces / 2) & -kLastPlaces;
   return Convert(Bitcast(bits, ScalarType::kF64), ScalarType::kF32);
+}
+
+// Whether `x` widens a byte that has had the sign of its low bits extended, as an i4 has.
+bool WidensShiftedByte(Scalar x) {
+  if (x->opcode != Opcode::kConvert) return false;
+  const Scalar byte = x->operands[0];
+  if (byte.type() != ScalarType::kI8 || byte->opcode != Opcode::kShr) return false;
+  const Scalar count = byte->operands[1];
+  const Scalar raised = byte->operands[0];
+  return IsConstant(count) && raised->opcode == Opcode::kShl && raised->operands[1] == count;
+}
+
+// Vector units shift no bytes, so it is widened first.
+Scalar ShiftWidened(Scalar x) {
+  const ScalarType wide = IsFloat(x.type()) ? ScalarType::kI32 : x.type();
+  const Scalar raised = x->operands[0]->operands[0];
+  const int64_t spare = raised->operands[1]->immediate + BitWidth(wide) - BitWidth(raised.type());
+  return Convert(Shr(Shl(ConvertU(raised->operands[0], wide), spare), spare), x.type());
 }
 
 // Whether `x` is 0 <= index && index < size, for a constant size.
@@ -139,14 +158,14 @@ Value KernelBuilder::EmitNew(Scalar x) {
     default: break;
   }
   if (IsIndex(x) || IsIndex(x->operands[0])) return EmitOnIndices(x->opcode, x);
+  if (WidensShiftedByte(x)) return Emit(ShiftWidened(x));
   if (IsBoundsTest(x)) return EmitOnIndices(Opcode::kLtU, x->operands[1]);
   Values operands;
   for (Scalar operand : x->operands) operands.push_back(Emit(operand));
   const bool is_vector = TypeOf(operands[0]).lanes > 1 || TypeOf(operands.back()).lanes > 1;
   if (is_vector && !context_.target.gpu && IsShortDivision(x)) return Emit(DivideAsFloats(x));
   const bool has_fixed_divisor = x->opcode == Opcode::kDiv && x.type() == ScalarType::kF32 &&
-                                 is_vector && TypeOf(operands[1]).lanes == 1 &&
-                                 depths_[operands[1]] < depths_[operands[0]];
+                                 is_vector && depths_[operands[1]] < depths_[operands[0]];
   if (has_fixed_divisor && context_.target.subnormals == Subnormals::kSlow) {
     return Emit(DivideByReciprocal(x));
   }
@@ -199,7 +218,7 @@ Value KernelBuilder::EmitNative(Scalar x) {
   const auto arguments = absl::MakeConstSpan(x->operands).subspan(2);
   const Native native = *AsNative(x);
   // The processors that fuse multiplies and adds are those that convert halves.
-  if (context_.target.gpu || (native != Native::kPairProducts && !context_.target.has_fma)) {
+  if (context_.target.gpu || !context_.target.has_fma) {
     const Routine& routine = scalars().routine(x->immediate);
     Rewriter inlined;
     inlined.Bind(routine.parameters, arguments);

@@ -68,6 +68,8 @@ absl::string_view Name(Operation operation) {
     case kArgumentList: return "argument_list";
     case kLaunch: return "launch";
     case kMultiplyBlock: return "multiply_block";
+    case kMatrixStep: return "matrix_step";
+    case kAmx: return "amx";
     case kTask: return "task";
     case kThread: return "thread";
     case kBarrier: return "barrier";

@@ -62,6 +62,8 @@ enum class Operation : uint8_t {
   kArgumentList,   // (pointers...): the buffers for a launch.
   kLaunch,         // (list): runs all `n` tasks of the kernel `callee`.
   kMultiplyBlock,  // (fields...) of a BlockProduct, by the tile routine `callee`. Only for a CPU.
+  kMatrixStep,     // (sums, row words, column words): the new sums, by the matrix unit `n`.
+  kAmx,            // The AmxStep `n`.
 
   // On a GPU, a task is a block of threads that all run the body, and scratch is memory that they
   // share. The only calls are kCallIf's.
@@ -72,6 +74,19 @@ enum class Operation : uint8_t {
               // than the warp size. Every thread of the block takes part.
   kAtomic,    // (pointer, scalar): joins it into the element with `opcode`, in one step. For 32 and
               // 64 bits: add, and for integers also the minima and maxima, and, or and xor.
+};
+
+// AMX holds 32 x 32 sums, and multiplies 16 words of depth at a step. A matrix is two operands: its
+// corner, and the bytes from one row to the next.
+enum class AmxStep : uint8_t {
+  kRequest,  // Whether this process may use AMX. Nothing else may run unless it does.
+  kConfigure,
+  kClearSums,
+  kLoadSums,          // (c)
+  kMultiplyInt8,      // (a, b)
+  kMultiplyBFloat16,  // (a, b)
+  kStoreSums,         // (c)
+  kRelease,
 };
 
 struct Instruction {

@@ -151,6 +151,21 @@ void KernelBuilder::MultiplyBlock(int tile_routine, Values fields) {
   Append({.operation = kMultiplyBlock, .operands = std::move(fields), .callee = tile_routine});
 }
 
+Scalar KernelBuilder::MatrixStep(MatrixUnit::Id unit, Scalar sums, Scalar row_words,
+                                 Scalar column_words) {
+  Values operands = {Emit(row_words), Emit(column_words)};
+  SplatAlike(operands);
+  operands.insert(operands.begin(), Emit(sums));
+  const ValueType type = TypeOf(operands[0]);
+  return Wrap(Append({kMatrixStep, type, std::move(operands), static_cast<int>(unit)}),
+              sums.type());
+}
+
+Scalar KernelBuilder::Amx(AmxStep step, Values operands) {
+  constexpr ScalarType kBool = ScalarType::kBool;
+  return Wrap(Append({kAmx, {kBool}, std::move(operands), static_cast<int>(step)}), kBool);
+}
+
 Scalar KernelBuilder::Counter(Operation operation, int64_t count) {
   const Scalar axis = scalars().Axis(next_axis_++, count);
   if (count > 1) Remember(axis, Pure({operation, {ScalarType::kI32}}));

@@ -92,6 +92,9 @@ class KernelBuilder {
   void Launch(int kernel, Values buffers);
   void Copy(Value to, Value from, int64_t bytes);
   void MultiplyBlock(int tile_routine, Values fields);
+  Scalar MatrixStep(MatrixUnit::Id unit, Scalar sums, Scalar row_words, Scalar column_words);
+  // The result is that of kRequest.
+  Scalar Amx(AmxStep step, Values operands);
 
   // For GPUs. The first two set the kernel's size, and return this block's or thread's number.
 

@@ -58,6 +58,18 @@ Array Dot(const Site& site, const DotSide& lhs, const DotSide& rhs) {
   return arrays.Convert(sums, site.results[0].type);
 }
 
+// An algorithm of one primitive product rounds each operand to its type, which lets a matrix unit
+// take it. Those of several approach the operand's own type, and so does tf32: that is used
+// instead.
+Array RoundedAsAsked(const Site& site, int operand, absl::string_view attribute) {
+  const Array& array = site.operands[operand];
+  const std::optional<ElementType> type = ElementTypeNamed(site.op.attributes.String(attribute));
+  const bool narrows =
+      type && IsFloat(*type) && IsFloat(array.type()) && Info(*type).bits < Info(array.type()).bits;
+  if (!narrows || site.Int("num_primitive_operations") != 1) return array;
+  return site.arrays.Convert(array, *type);
+}
+
 // One spatial axis of a convolution.
 struct Spatial {
   int input_axis = 0;
@@ -254,6 +266,9 @@ class Convolution {
 ElementType SumType(const Site& site) {
   const ElementType result = site.results[0].type;
   if (result == ElementType::kBool) return ElementType::kI32;
+  if (IsFloat(result) && site.op.attributes.String("accumulation_type") == "f64") {
+    return ElementType::kF64;
+  }
   for (const Array& operand : site.operands) {
     if (PartType(operand.type()) != ElementType::kF64) continue;
     if (IsFloat(result)) return ElementType::kF64;
@@ -292,8 +307,10 @@ Array LowerDot(const Site& site) {
 }
 
 Array LowerDotGeneral(const Site& site) {
-  DotSide lhs{site.operands[0], site.Ints("lhs_batching_dimensions")};
-  DotSide rhs{site.operands[1], site.Ints("rhs_batching_dimensions")};
+  const Array lhs_array = RoundedAsAsked(site, 0, "lhs_precision_type");
+  const Array rhs_array = RoundedAsAsked(site, 1, "rhs_precision_type");
+  DotSide lhs{lhs_array, site.Ints("lhs_batching_dimensions")};
+  DotSide rhs{rhs_array, site.Ints("rhs_batching_dimensions")};
   const Dims lhs_axes = site.Ints("lhs_contracting_dimensions");
   const Dims rhs_axes = site.Ints("rhs_contracting_dimensions");
   for (int i : MemoryOrder(lhs_axes)) {

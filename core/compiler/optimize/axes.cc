@@ -7,25 +7,6 @@
 namespace tenon {
 namespace {
 
-// Replaces each axis by a list of axes, given by their extents. An axis with an empty list becomes
-// 0, and one with several is their row-major position.
-void ReplaceAxes(Stage& stage, const std::vector<Dims>& replacements) {
-  ScalarGraph& graph = ScalarsOf(stage);
-  Dims parallel;
-  Dims serial;
-  Index old_axes;
-  for (size_t axis = 0; axis < replacements.size(); ++axis) {
-    const Dims& extents = replacements[axis];
-    old_axes.push_back(
-        Linearize(graph, Axes(graph, extents, parallel.size() + serial.size()), extents));
-    Dims& side = axis < stage.parallel.size() ? parallel : serial;
-    side.insert(side.end(), extents.begin(), extents.end());
-  }
-  if (parallel != stage.parallel || serial != stage.serial) {
-    Reindex(stage, old_axes, parallel, serial);
-  }
-}
-
 std::vector<Dims> AxesWithoutUnits(const Stage& stage) {
   std::vector<Dims> axes;
   for (int64_t extent : stage.extents()) axes.push_back(extent == 1 ? Dims{} : Dims{extent});

@@ -21,6 +21,14 @@ constexpr double kElementsPerLine = 16;  // Of a cache. A transpose in tiles use
 // Fewer elements stay in the first-level cache, however far apart they lie.
 constexpr int64_t kLeastGatheredElements = 256;
 
+constexpr int64_t kLeastExpandedElements = 1 << 16;
+constexpr int64_t kLeastExpansion = 16;     // How many times larger than all its sources.
+constexpr int64_t kMostExpansionCost = 16;  // In instructions.
+
+constexpr int64_t kMostUnpackingCost = 40;  // In instructions.
+// Of each element, by one product. It packs a factor again for every 300 or so.
+constexpr int64_t kMostUnpackedReads = 1024;
+
 // A stored stage, into which Maps are inlined.
 struct Root {
   const Stage* stage;
@@ -41,6 +49,7 @@ struct TensorFacts {
   bool is_shared = false;  // Several nodes read it.
   int64_t own_cost = 0;
   int64_t full_cost = 1;  // With those Maps before it inlined that are cheap or not shared.
+  int64_t largest_source_bytes = 0;  // Of what those Maps read.
   // It is an Update's operand, or as large as one that it is computed from.
   bool exposes_updated = false;
   // It is a small part of such a tensor. Storing it first lets the Update work in place.
@@ -61,9 +70,10 @@ double Evaluations(const Use& use, int loop_depth) {
 
 class Inliner {
  public:
-  Inliner(Graph& graph, bool fuse)
+  Inliner(Graph& graph, const Target& target, bool fuse)
       : graph_(graph),
         fuse_(fuse),
+        unpacks_factors_(!target.gpu),
         facts_(graph.tensors.size()),
         sources_(graph.tensors.size()),
         expand_([this](Scalar load) { return FlatLoad(load); }) {
@@ -122,6 +132,10 @@ class Inliner {
       const bool stays_stored =
           source.is_shared && source.full_cost > kCheapCost && elements > kFewEvaluations;
       if (source_elements >= elements && !stays_stored) facts.full_cost += source.full_cost - 1;
+      const bool sees_through = source.is_map && !stays_stored;
+      facts.largest_source_bytes =
+          std::max(facts.largest_source_bytes,
+                   sees_through ? source.largest_source_bytes : graph_.bytes(LoadedTensor(load)));
       if (!source.exposes_updated) continue;
       const bool is_small_part = 2 * elements <= source_elements;
       facts.excerpts_updated |= is_small_part;
@@ -193,6 +207,27 @@ class Inliner {
     return scattered_reads > kCheapRepeats * points || lines_crossed > points / kElementsPerLine;
   }
 
+  // Whether the Map spreads little data over a large tensor at little cost, as a mask or a bias by
+  // position does. Computing an element is then about as quick as loading it, and takes no room.
+  bool IsCheapExpansion(const Stage& map, const TensorFacts& facts) const {
+    return map.points() >= kLeastExpandedElements && facts.full_cost <= kMostExpansionCost &&
+           facts.uses.size() <= kMostCopies &&
+           facts.largest_source_bytes <= graph_.bytes(map.stores[0].tensor) / kLeastExpansion;
+  }
+
+  // Whether the Map widens data, as dequantizing does, for products that read each element about
+  // once. They then do it as they pack their factors, and only the narrow form crosses memory.
+  bool Unpacks(const Stage& map, const TensorFacts& facts, int loop_depth) const {
+    const int64_t bytes = graph_.bytes(map.stores[0].tensor);
+    const auto reads_once = [&](const Use& use) {
+      const Stage& reader = *use.root->stage;
+      return use.root->loop_depth == loop_depth &&
+             reader.points() <= kMostUnpackedReads * map.points();
+    };
+    return facts.full_cost <= kMostUnpackingCost && 2 * facts.largest_source_bytes <= bytes &&
+           std::ranges::all_of(facts.uses, reads_once);
+  }
+
   bool ShouldInline(const Stage& stage, TensorId tensor, int loop_depth) const {
     const TensorFacts& facts = facts_[tensor];
     if (!fuse_ || !facts.is_map || facts.excerpts_updated) return false;
@@ -202,7 +237,11 @@ class Inliner {
     };
     if (std::ranges::any_of(facts.uses, overflows)) return false;
     if (facts.is_view) return !RepeatsLongStrides(stage, facts, loop_depth);
-    if (facts.must_exist || std::ranges::any_of(facts.uses, &Use::is_factor)) return false;
+    if (facts.must_exist) return false;
+    if (std::ranges::any_of(facts.uses, &Use::is_factor))
+      return unpacks_factors_ && Unpacks(stage, facts, loop_depth);
+
+    if (IsCheapExpansion(stage, facts)) return true;
 
     double evaluations = 0;
     for (const Use& use : facts.uses) evaluations += Evaluations(use, loop_depth);
@@ -281,6 +320,7 @@ class Inliner {
 
   Graph& graph_;
   bool fuse_;
+  bool unpacks_factors_;  // A GPU reads a factor once for each small tile.
   std::vector<TensorFacts> facts_;
   Tensors sources_;  // For each tensor: itself, or the one that it is a copy of.
   std::deque<Root> roots_;
@@ -289,8 +329,8 @@ class Inliner {
 
 }  // namespace
 
-void InlineMaps(Graph& graph, bool fuse) {
-  Inliner(graph, fuse).Run();
+void InlineMaps(Graph& graph, const Target& target, bool fuse) {
+  Inliner(graph, target, fuse).Run();
   graph.phase = Phase::kPositioned;
 }
 

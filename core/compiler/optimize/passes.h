@@ -31,7 +31,7 @@ void AbsorbTransposes(Graph& graph);
 // Decides for each Map whether it is stored or computed where it is read, and turns every index
 // into a position. A Map that only copies becomes its source, and unused stages go. Without
 // `fuse`, every Map is stored.
-void InlineMaps(Graph& graph, bool fuse);
+void InlineMaps(Graph& graph, const Target& target, bool fuse);
 
 // Makes a contraction of each sum of products that is a product of matrices.
 void FindProducts(Graph& graph);
@@ -48,6 +48,10 @@ void JoinAxes(Graph& graph);
 // Makes one loop nest of stages that visit the same points: a stage and its epilogue, a reduction
 // and the Map that feeds it, and siblings that read the same data.
 void MergeStages(Graph& graph, const Target& target);
+
+// For CPUs: puts a product whose result is far larger than its factors, and the stages that use
+// that result, in tiled groups.
+void FuseProducts(Graph& graph);
 
 // Removes the nodes, stores, carried tensors and results of branches that nothing needs.
 void RemoveUnused(Graph& graph);

@@ -5,22 +5,6 @@
 namespace tenon {
 namespace {
 
-std::vector<Scalar> LoadPositions(const Stage& stage, TensorId tensor) {
-  std::vector<Scalar> positions;
-  for (Scalar load : Loads(Roots(stage))) {
-    if (LoadedTensor(load) == tensor) positions.push_back(Position(load));
-  }
-  return positions;
-}
-
-std::vector<Scalar> StorePositions(const Stage& stage, TensorId tensor) {
-  std::vector<Scalar> positions;
-  for (const Store* store : AllStores(stage)) {
-    if (store->tensor == tensor) positions.push_back(Position(*store));
-  }
-  return positions;
-}
-
 // Whether a fold reads at each step what the stage writes once. Threads may share out the steps.
 bool IsReadThroughout(const Stage& stage, TensorId input, Scalar written) {
   if (stage.folds.empty()) return false;
@@ -42,11 +26,11 @@ bool StaysInRow(const Graph& graph, const Stage& stage, TensorId tensor) {
     const Scalar within = position - position.graph().Axis(0, rows) * share;
     return share * rows == graph.elements(tensor) && IsTrue(InBounds(within, share));
   };
-  return std::ranges::all_of(LoadPositions(stage, tensor), stays) &&
-         std::ranges::all_of(StorePositions(stage, tensor), stays);
+  return std::ranges::all_of(Positions(stage, tensor), stays);
 }
 
 bool MayOverwrite(const Graph& graph, const Group& group, TensorId output, TensorId input) {
+  if (group.tiling) return false;  // It reads rows of other tasks, and some rows twice.
   if (ByteSize(graph.type(output).element) != ByteSize(graph.type(input).element)) return false;
   bool is_written = false;
   for (const Stage& stage : group.stages) {

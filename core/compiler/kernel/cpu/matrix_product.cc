@@ -4,9 +4,10 @@
 // into scratch and multiplies them by register tiles; then it runs the stage's stores on the block.
 // Packing and storing are ordinary Map nests, which is all that transposes, convolutions, element
 // conversions and fused epilogues need. A factor that is already laid out well is read in place.
-#include "core/compiler/kernel/cpu/pair_products.h"
-#include "core/compiler/kernel/cpu/register_tile.h"
+#include "core/compiler/kernel/cpu/block_product.h"
+#include "core/compiler/kernel/cpu/orientation.h"
 #include "core/compiler/kernel/cpu/stages.h"
+#include "core/compiler/kernel/cpu/words.h"
 
 namespace tenon {
 namespace {
@@ -16,74 +17,6 @@ using AxisList = std::vector<int>;
 AxisList Concatenate(AxisList first, const AxisList& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
-}
-
-// Rough cycles to pack one vector's worth of `factor` with `axes` innermost.
-double PackingCost(const Stage& stage, Scalar factor, const AxisList& axes, int lanes) {
-  constexpr double kTransposing = 6;
-  const std::vector<Scalar> loads = Loads({factor});
-  const bool is_guarded = !loads.empty() && !IsTrue(LoadGuard(loads[0]));
-  const double across = is_guarded ? 2 * lanes : kTransposing;
-  if (loads.empty() || axes.empty()) return across;
-  const int64_t stride = std::abs(Stride(Position(loads[0]), axes.back()).value_or(lanes));
-  if (stride == 0 || stride > kMostShuffledStride) return across;
-  const int64_t run = stage.extents()[axes.back()];
-  return 2.0 * stride * RoundUp(run, lanes) / run;
-}
-
-// Rough cycles with factor `b` supplying the columns, which are the vector lanes.
-double OrientationCost(const Stage& stage, const MatrixAxes& axes, int b, int lanes) {
-  constexpr double kTransposing = 6;
-  const Scalars& factors = stage.folds[0].elements;
-  const AxisList& rows = axes.of_factor[1 - b];
-  const AxisList& columns = axes.of_factor[b];
-  const AxisList summed = AxisRange(stage.parallel.size(), stage.rank());
-  const double m = ProductOf(stage.parallel, rows);
-  const double k = Product(stage.serial);
-  const double vectors = CeilDiv(ProductOf(stage.parallel, columns), lanes);
-  const bool stores_rows = Stride(Position(stage.final_stores[0]), columns.back()) == 1;
-  const bool a_is_plain =
-      factors[1 - b]->opcode == Opcode::kLoad && rows.size() == 1 && summed.size() == 1;
-  const double packing_a = a_is_plain ? 0
-                                      : std::min(PackingCost(stage, factors[1 - b], rows, lanes),
-                                                 PackingCost(stage, factors[1 - b], summed, lanes));
-  return m * k / lanes * packing_a + vectors * (m * k * (vectors == 1 ? 1.25 : 1) +
-                                                k * PackingCost(stage, factors[b], columns, lanes) +
-                                                m * (stores_rows ? 1 : kTransposing));
-}
-
-// The same for a dot tile, whose lanes lie along the summed axes.
-double DotCost(const Stage& stage, const MatrixAxes& axes, int b, int lanes) {
-  constexpr double kJoiningLanes = 12;
-  const Scalars& factors = stage.folds[0].elements;
-  const AxisList summed = AxisRange(stage.parallel.size(), stage.rank());
-  const double m = ProductOf(stage.parallel, axes.of_factor[1 - b]);
-  const double n = ProductOf(stage.parallel, axes.of_factor[b]);
-  const double vectors = CeilDiv(Product(stage.serial), lanes);
-  return m * n * (vectors + kJoiningLanes) +
-         vectors * (m * PackingCost(stage, factors[1 - b], summed, lanes) +
-                    n * PackingCost(stage, factors[b], summed, lanes));
-}
-
-// Which factor supplies the columns, and the tile that then costs least.
-std::pair<int, RegisterTile> ChooseOrientation(const Stage& stage, const MatrixAxes& axes,
-                                               const Target& target, ScalarType type) {
-  const int lanes = target.vector_bytes / ByteSize(type);
-  std::pair<int, RegisterTile> best;
-  double least = INFINITY;
-  const auto consider = [&](int b, const RegisterTile& tile, double cost) {
-    if (cost < least) best = {b, tile};
-    least = std::min(least, cost);
-  };
-  for (int b : {1, 0}) {
-    const int64_t m = ProductOf(stage.parallel, axes.of_factor[1 - b]);
-    const int64_t n = ProductOf(stage.parallel, axes.of_factor[b]);
-    consider(b, ChooseRegisterTile(target, type, m, n), OrientationCost(stage, axes, b, lanes));
-    if (const auto tile = ChooseDotTile(target, type, m, n)) {
-      consider(b, *tile, DotCost(stage, axes, b, lanes));
-    }
-  }
-  return best;
 }
 
 // Rows an odd number of cache lines apart spread over all the sets of a cache.
@@ -99,7 +32,8 @@ Matrix Transposed(Matrix matrix) {
 
 class ProductEmitter {
  public:
-  ProductEmitter(KernelBuilder& builder, const Stage& stage, const MatrixAxes& axes, bool has_pairs)
+  ProductEmitter(KernelBuilder& builder, const Stage& stage, const MatrixAxes& axes,
+                 const std::optional<MatrixUnit>& unit)
       : builder_(builder),
         scalars_(builder.scalars()),
         stage_(stage),
@@ -107,30 +41,36 @@ class ProductEmitter {
         k_(AxisRange(stage.parallel.size(), stage.rank())),
         tiling_{stage.extents(), Dims(stage.rank(), 1)},
         box_(WholeBox(scalars_, stage.extents())) {
-    const Target& target = builder.context().target;
-    const auto [b, tile] = ChooseOrientation(stage, axes, target, type_);
+    const auto [b, tile] = ChooseOrientation(stage, axes, builder.context().target, unit);
     a_ = stage.folds[0].elements[1 - b];
     b_ = stage.folds[0].elements[b];
     m_ = axes.of_factor[1 - b];
     n_ = axes.of_factor[b];
     parallel_ = Concatenate(Concatenate(axes.batch, m_), n_);
     tile_ = tile;
-    tile_.has_pairs = has_pairs;
-    ChooseBlocks(target);
+    if (is_biased()) a_ = a_ ^ kSignBits;
   }
 
   void Emit(bool as_tasks) {
-    const int64_t c_stride = PaddedStride(RoundUp(Size(n_), tile_.columns), type_);
-    const Matrix c = NewMatrix(RoundUp(Size(m_), tile_.rows), c_stride);
+    ChooseBlocks(builder_.context().target, as_tasks);
     ForPieces(builder_, tiling_.Count(parallel_), as_tasks, [&](Scalar piece) {
       tiling_.Place(parallel_, piece, box_);
-      MultiplyBlocks(c);
+      if (!as_tasks && MultiplyIntoResult()) return;
+      const int64_t stride = PaddedStride(RoundUp(Size(n_), tile_.columns), type_);
+      const Matrix c = NewMatrix(type_, PaddedRows() + (is_biased() ? 1 : 0), stride);
+      MultiplyBlocks(c, /*adds=*/false);
       StoreBlock(c);
     });
   }
 
  private:
+  // A unit with unsigned rows gets 128 more in each term of A. One more row of C holds what that
+  // adds to each column.
+  static constexpr int64_t kSignBits = 0x80808080;
+  bool is_biased() const { return tile_.unit && tile_.unit->has_unsigned_rows; }
+  bool is_amx() const { return tile_.unit && tile_.unit->form == MatrixUnit::Form::kTiles; }
   bool has_dot_tile() const { return tile_.depth > 1; }
+  int64_t PaddedRows() const { return RoundUp(Size(m_), is_amx() ? tile_.rows : 1); }
   int64_t Whole(const AxisList& axes) const { return ProductOf(tiling_.extents, axes); }
   int64_t Size(const AxisList& axes) const { return ProductOf(tiling_.tile, axes); }
 
@@ -153,19 +93,19 @@ class ProductEmitter {
 
   // A block of B stays in the second-level cache, and a tile's rows of A in the first. Blocks then
   // shrink until there are enough tasks, but not so far that packing dominates.
-  void ChooseBlocks(const Target& target) {
+  void ChooseBlocks(const Target& target, bool as_tasks) {
     constexpr int64_t kEnoughTasks = 16;
     constexpr int64_t kLeastSide = 64;
     constexpr int64_t kLeastTaskMultiplies = 3 * kWorkPerTask;
     const int64_t depth_bytes = has_dot_tile() ? 8192 : 1280;
-    FitBlock(k_, depth_bytes / ByteSize(type_), Whole(k_) > 64 ? 16 : 1);
+    FitBlock(k_, depth_bytes / ByteSize(tile_.factor_type()), Whole(k_) > 64 ? kAmxSide : 1);
     int64_t rows = has_dot_tile() ? 64 : 288;
     int64_t columns = std::clamp<int64_t>(target.l2_cache_bytes >> 12, 128, 256);
     while (true) {
       FitBlock(m_, rows, tile_.rows);
       FitBlock(n_, columns, tile_.columns);
       const int64_t tasks = tiling_.Count(parallel_);
-      const bool is_balanced = tasks >= kEnoughTasks || (tasks >= 8 && tasks % 2 == 0);
+      const bool is_balanced = !as_tasks || tasks >= kEnoughTasks || (tasks >= 8 && tasks % 2 == 0);
       if (is_balanced || Size(m_) * Size(n_) * Whole(k_) < 2 * kLeastTaskMultiplies) return;
       const bool halves_rows = Size(m_) >= Size(n_);
       int64_t& side = halves_rows ? rows : columns;
@@ -174,8 +114,8 @@ class ProductEmitter {
     }
   }
 
-  Matrix NewMatrix(int64_t rows, int64_t stride) {
-    return {builder_.Scratch(type_, rows * stride), scalars_.Index(0), stride};
+  Matrix NewMatrix(ScalarType type, int64_t rows, int64_t stride) {
+    return {builder_.Scratch(type, rows * stride), scalars_.Index(0), stride};
   }
 
   // The stride of `position` between the points of a block along `axes`, if it has one.
@@ -232,7 +172,8 @@ class ProductEmitter {
   }
 
   Matrix Pack(Scalar factor, const AxisList& rows, const AxisList& columns, int64_t width) {
-    const Matrix packed = NewMatrix(Size(rows), PaddedStride(width, type_));
+    const int64_t height = rows == m_ ? PaddedRows() : Size(rows);
+    const Matrix packed = NewMatrix(factor.type(), height, PaddedStride(width, factor.type()));
     const AxisList axes = Concatenate(rows, columns);
     const Scalar position = packed.At(LocalPosition(axes, rows), LocalPosition(axes, columns));
     EmitMap(axes, {StoreAt(packed.tensor, position, AtBlock(axes)(factor))});
@@ -241,12 +182,15 @@ class ProductEmitter {
 
   // Whether the block's steps along the summed axes stay within a few pages and cache sets.
   bool IsCompact(int64_t stride) const {
-    const int64_t bytes = std::abs(stride) * ByteSize(type_);
+    const int64_t bytes = std::abs(stride) * ByteSize(tile_.factor_type());
     return bytes <= 256 || bytes * Size(k_) <= (32 << 10);
   }
 
   Matrix PrepareA() {
-    if (const auto a = InPlace(a_, m_, k_); a && IsCompact(a->column_stride)) return *a;
+    if (is_amx()) return Pack(a_, m_, k_, Size(k_));
+    if (const auto a = InPlace(a_, m_, k_); a && IsCompact(a->column_stride)) {
+      if (!tile_.unit || a->row_stride == 1 || a->column_stride == 1) return *a;
+    }
     const int lanes = builder_.context().target.vector_bytes / ByteSize(type_);
     if (PackingCost(stage_, a_, k_, lanes) <= PackingCost(stage_, a_, m_, lanes))
       return Pack(a_, m_, k_, Size(k_));
@@ -259,9 +203,12 @@ class ProductEmitter {
     return in_place && in_place->column_stride == 1 ? *in_place : Pack(factor, rows, k_, Size(k_));
   }
 
+  bool HasWholeColumnTiles() const {
+    return Whole({n_.back()}) % tile_.columns == 0 && Size(n_) % tile_.columns == 0;
+  }
+
   Matrix PrepareB() {
-    const bool has_whole_tiles = Whole(n_) % tile_.columns == 0 && Size(n_) % tile_.columns == 0 &&
-                                 (n_.size() == 1 || Whole({n_.back()}) % tile_.columns == 0);
+    const bool has_whole_tiles = HasWholeColumnTiles();
     const bool is_read_few_times = Size(m_) <= 4 * tile_.rows;
     if (const auto b = InPlace(b_, k_, n_); b && b->column_stride == 1 && has_whole_tiles &&
                                             (is_read_few_times || IsCompact(b->row_stride))) {
@@ -272,26 +219,60 @@ class ProductEmitter {
     const Matrix packed = Pack(b_, k_, n_, Size(n_) + tile_.columns);
     builder_.For(Count(k_), [&](Scalar k) {
       builder_.Store(packed.tensor, packed.At(k, Count(n_) + builder_.Lane(tile_.columns)),
-                     scalars_.Bits(type_, 0));
+                     scalars_.Bits(b_.type(), 0));
     });
     return packed;
   }
 
-  void MultiplyBlocks(const Matrix& c) {
+  void MultiplyBlocks(const Matrix& c, bool adds) {
     builder_.For(scalars_.Index(tiling_.Count(k_)), [&](Scalar block) {
       tiling_.Place(k_, block, box_);
       const Matrix a = has_dot_tile() ? AlongDepth(a_, m_) : PrepareA();
       const Matrix b = has_dot_tile() ? Transposed(AlongDepth(b_, n_)) : PrepareB();
-      EmitTiles(builder_, tile_, {a, b, c, Count(m_), Count(n_), Count(k_), Lt(0, block)});
+      const Scalar accumulate = Lt(0, block) | scalars_.Bool(adds);
+      const TiledProduct product{a, b, c, Count(m_), Count(n_), Count(k_), accumulate};
+      EmitTiles(builder_, tile_, product);
+      if (is_biased()) MultiplyBias(product);
     });
+  }
+
+  void MultiplyBias(TiledProduct product) {
+    const Scalar zero = scalars_.Index(0);
+    product.a = {builder_.Scratch(a_.type(), 1), zero, 0, 0};
+    builder_.Store(product.a.tensor, zero, scalars_.Bits(a_.type(), kSignBits));
+    product.c.position = product.c.At(PaddedRows(), 0);
+    product.rows = scalars_.Index(1);
+    RegisterTile one_row = tile_;
+    one_row.rows = 1;
+    EmitTiles(builder_, one_row, product);
+  }
+
+  // Where the stage only stores its sums, or adds them to what is there, tiles can do that.
+  bool MultiplyIntoResult() {
+    const Store& store = stage_.final_stores[0];
+    const Scalar sum = stage_.folds[0].combiner.left[0];
+    if (stage_.final_stores.size() > 1 || store.value.type() != type_ || !IsTrue(store.guard) ||
+        is_biased() || is_amx() || !HasWholeColumnTiles()) {
+      return false;
+    }
+    const Scalar before = LoadAt(type_, store.tensor, Position(store));
+    const bool adds = store.value == before + sum;
+    const std::optional<Matrix> c = InPlace(before, m_, n_);
+    if (!c || c->column_stride != 1 || c->row_stride <= 0 || (!adds && store.value != sum))
+      return false;
+    MultiplyBlocks(*c, adds);
+    return true;
   }
 
   void StoreBlock(const Matrix& c) {
     AxisList axes = Concatenate(m_, n_);
     std::ranges::sort(axes);
-    const Scalar position = c.At(LocalPosition(axes, m_), LocalPosition(axes, n_));
+    const auto in_row = [&](Operand row) {
+      return LoadAt(type_, c.tensor, c.At(row, LocalPosition(axes, n_)));
+    };
+    const Scalar sum = in_row(LocalPosition(axes, m_));
     Rewriter at_block = AtBlock(axes);
-    at_block.Bind(stage_.folds[0].combiner.left[0], LoadAt(type_, c.tensor, position));
+    at_block.Bind(stage_.folds[0].combiner.left[0], is_biased() ? sum - in_row(PaddedRows()) : sum);
     Stage epilogue{.stores = stage_.final_stores};
     RewriteRoots(epilogue, at_block);
     EmitMap(axes, std::move(epilogue.stores));
@@ -300,7 +281,7 @@ class ProductEmitter {
   KernelBuilder& builder_;
   ScalarGraph& scalars_;
   const Stage& stage_;
-  ScalarType type_;
+  ScalarType type_;  // Of the sums.
   Scalar a_;
   Scalar b_;
   AxisList m_;  // The axes of C's rows,
@@ -317,8 +298,9 @@ class ProductEmitter {
 void EmitMatrixProduct(KernelBuilder& builder, const Stage& stage, const MatrixAxes& axes,
                        bool as_tasks) {
   Stage product = stage;
-  const bool has_pairs = PairFactors(product);
-  ProductEmitter(builder, product, axes, has_pairs).Emit(as_tasks);
+  const std::optional<MatrixUnit> unit = ChooseUnit(stage, axes, builder.context().target);
+  if (unit) PackInWords(product, *unit);
+  ProductEmitter(builder, product, axes, unit).Emit(as_tasks);
 }
 
 }  // namespace tenon

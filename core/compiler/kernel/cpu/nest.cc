@@ -5,6 +5,7 @@
 #include "core/compiler/kernel/cpu/prefetch.h"
 #include "core/compiler/kernel/cpu/stages.h"
 #include "core/compiler/kernel/cpu/transpose.h"
+#include "core/compiler/kernel/cpu/words.h"
 #include "core/compiler/kernel/point.h"
 
 namespace tenon {
@@ -38,7 +39,7 @@ class NestEmitter {
     // A fold would work out its masks at every step.
     const bool masks_are_slow =
         !builder.context().target.has_masked_memory || !stage_.folds.empty();
-    if (schedule.vector_axis >= 0 && has_bit_per_axis && masks_are_slow) {
+    if (schedule.vector_axis >= 0 && has_bit_per_axis && masks_are_slow && schedule.streams == 1) {
       edge_tests_ = EdgeTests(stage_, schedule.vector_axis);
     }
   }
@@ -238,6 +239,34 @@ class NestEmitter {
     return axes;
   }
 
+  // Each stream takes an equal run of the serial points, and the few that are left come last.
+  void SweepStreams(absl::FunctionRef<State()> load, absl::FunctionRef<void(const State&)> save) {
+    const int64_t points = Product(stage_.serial);
+    const int64_t run = points / schedule_.streams;
+    ScalarGraph& scalars = builder_.scalars();
+    const std::optional<Scalar> narrow_product = AsNarrowProduct(stage_, schedule_.streams);
+    const auto sweep = [&](Scalar first, int streams) {
+      Loops({schedule_.vector_axis}, [&] {
+        State state = load();
+        Scalar narrow_sum = scalars.Bits(ScalarType::kI16, 0);
+        for (int stream = 0; stream < streams; ++stream) {
+          point_.MoveTo(serial_, first + stream * run);
+          if (narrow_product) {
+            narrow_sum = narrow_sum + point_.Rewrite()(*narrow_product);
+          } else {
+            state = point_.Step(state);
+          }
+        }
+        if (narrow_product) state[0] = state[0] + Convert(narrow_sum, state[0].type());
+        save(state);
+      });
+    };
+    const int64_t streamed = run * schedule_.streams;
+    builder_.For(scalars.Index(run), [&](Scalar step) { sweep(step, schedule_.streams); });
+    builder_.For(scalars.Index(points - streamed), [&](Scalar step) { sweep(streamed + step, 1); });
+    point_.MoveTo(serial_, scalars.Index(0));
+  }
+
   void EmitSweep() {
     const int axis = schedule_.vector_axis;
     std::vector<std::pair<ScalarType, TensorId>> rows;
@@ -258,7 +287,11 @@ class NestEmitter {
     };
     Loops(ParallelExcept(axis, axis), [&] {
       if (!rows.empty()) Loops({axis}, [&] { save(point_.Initial()); });
-      Loops(serial_, [&] { Loops({axis}, [&] { save(point_.Step(load())); }); });
+      if (schedule_.streams > 1) {
+        SweepStreams(load, save);
+      } else {
+        Loops(serial_, [&] { Loops({axis}, [&] { save(point_.Step(load())); }); });
+      }
       if (!stage_.final_stores.empty()) Loops({axis}, [&] { point_.Finish(load()); });
     });
   }

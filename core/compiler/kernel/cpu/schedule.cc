@@ -10,6 +10,16 @@ namespace {
 constexpr int64_t kLeastTransposedExtent = 4;
 constexpr int64_t kLightCost = 12;  // A body this short needs several vectors to hide latency.
 
+// A core's prefetchers fetch half as fast again for several streams as for one.
+constexpr int kStreams = 4;
+constexpr int64_t kMostStreamedCost = 32;  // In instructions. Each stream has its own copy of them.
+
+// Whether the stage is large enough for its data to be out of the first two caches.
+bool ReadsFromMemory(const Stage& stage) {
+  constexpr int64_t kLeastPoints = 128 << 10;
+  return stage.points() >= kLeastPoints;
+}
+
 // The bytes in the widest element that a vector along `axis` would hold.
 int WidestAlong(const Stage& stage, absl::Span<const Scalar> nodes, int axis) {
   int widest = 1;
@@ -45,6 +55,7 @@ class CostModel {
   }
 
   int lanes(int axis) const { return lanes_[axis]; }
+  int64_t step_cost() const { return step_cost_; }
   bool is_light() const { return step_cost_ <= kLightCost; }
 
   double ScalarCost() const {
@@ -230,6 +241,11 @@ Schedule ChooseSchedule(const Stage& stage, const KernelContext& context) {
   const bool reads_rows = !stage.folds.empty() && FoldsAlongRows(stage);
   best.sweeps =
       is_across && !reads_rows && (stage.folds.empty() || (is_wide && Product(stage.serial) >= 32));
+  if (best.sweeps && ReadsFromMemory(stage) && CanRegroup(stage) && stage.stores.empty() &&
+      model.step_cost() <= kMostStreamedCost) {
+    best.streams = kStreams;
+    best.lanes *= model.is_light() ? 4 : 2;
+  }
   // A lone vector of accumulators would wait for itself at every step.
   if (is_across && extents[best.vector_axis] <= best.lanes && CanRegroup(stage) &&
       stage.serial.size() == 1 && stage.serial[0] >= 64) {
@@ -239,6 +255,16 @@ Schedule ChooseSchedule(const Stage& stage, const KernelContext& context) {
   if (!best.sweeps && !stage.folds.empty() && (is_in_lanes || (is_across && !reads_rows)))
     best.lanes *= vectors;
   return best;
+}
+
+// The tile is in the cache, so several vectors of rows can run down its columns together.
+Schedule ChooseTileSchedule(const Stage& stage, int row_axis, const KernelContext& context) {
+  Schedule schedule = ChooseSchedule(stage, context);
+  const bool has_rows_in_lanes = row_axis >= 0 && schedule.vector_axis == row_axis;
+  if (!has_rows_in_lanes || row_axis >= std::ssize(stage.parallel)) return schedule;
+  const CostModel model(stage, context.target);
+  const int vectors = model.is_light() ? 4 : 2;
+  return {row_axis, model.lanes(row_axis) * vectors, schedule.transposed_axis};
 }
 
 int64_t EvenTile(int64_t extent, int64_t wanted, int64_t unit) {
@@ -258,7 +284,7 @@ Dims ChooseTaskTile(const Stage& stage, const Schedule& schedule) {
     units[axis] = units[schedule.transposed_axis] = kTransposedTile;
   } else if (schedule.sweeps && !stage.folds.empty()) {
     const bool has_other_tasks = Product(stage.parallel) >= 8 * stage.parallel[axis];
-    units[axis] = schedule.lanes * (has_other_tasks ? 256 : 32);
+    units[axis] = schedule.lanes * (has_other_tasks ? 256 : 32 / schedule.streams);
   } else if (axis >= 0 && axis < std::ssize(units)) {
     units[axis] = schedule.sweeps ? UpdatedStrip(stage.parallel[axis]) : schedule.lanes;
   }

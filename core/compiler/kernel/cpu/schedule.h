@@ -18,6 +18,8 @@ struct Schedule {
   // The serial loops run outside the parallel vector axis, so memory is read in whole rows; the
   // accumulators are then a row of scratch.
   bool sweeps = false;
+  // Above 1, a sweep reads so many rows side by side, which lie far apart.
+  int streams = 1;
   // Above 1, so many sets of accumulators take the steps of the one serial axis in turn.
   int turns = 1;
 };
@@ -26,6 +28,9 @@ struct Schedule {
 void UnrollShortAxis(Stage& stage, const KernelContext& context);
 
 Schedule ChooseSchedule(const Stage& stage, const KernelContext& context);
+
+// The same for a stage's part in a tile of a group, whose rows are the axis `row_axis`.
+Schedule ChooseTileSchedule(const Stage& stage, int row_axis, const KernelContext& context);
 
 // Whether `load` goes through the schedule's transposed tile.
 bool IsTransposed(Scalar load, const Schedule& schedule);

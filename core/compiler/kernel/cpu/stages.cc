@@ -51,8 +51,17 @@ void ForPieces(KernelBuilder& builder, int64_t count, bool as_tasks,
   builder.For(builder.scalars().Index(count), body);
 }
 
+void EmitTileStage(KernelBuilder& builder, const Stage& stage, int row_axis) {
+  if (const auto axes = AsMatrixProduct(stage)) {
+    return EmitMatrixProduct(builder, stage, *axes, /*as_tasks=*/false);
+  }
+  const Nest nest{stage, WholeBox(builder.scalars(), stage.extents())};
+  EmitNestAvoidingStalls(builder, nest, ChooseTileSchedule(stage, row_axis, builder.context()));
+}
+
 void EmitCpuGroup(KernelBuilder& builder, const Graph& graph, const Node& node) {
   const auto& group = std::get<Group>(node.op);
+  if (group.tiling) return EmitTiledGroup(builder, graph, node);
   int64_t work = 0;
   for (const Stage& stage : group.stages) work += Work(stage);
   const bool is_large = work >= kLeastParallelWork;

@@ -11,6 +11,10 @@ namespace tenon {
 
 void EmitCpuGroup(KernelBuilder& builder, const Graph& graph, const Node& node);
 
+void EmitTiledGroup(KernelBuilder& builder, const Graph& graph, const Node& node);
+// One stage's part in a tile, whose rows are its axis `row_axis`.
+void EmitTileStage(KernelBuilder& builder, const Stage& stage, int row_axis);
+
 // Runs `body` for each of `count` independent pieces: as the kernel's tasks, or else in a loop.
 void ForPieces(KernelBuilder& builder, int64_t count, bool as_tasks,
                absl::FunctionRef<void(Scalar)> body);

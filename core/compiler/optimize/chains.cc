@@ -1,0 +1,201 @@
+#include "core/compiler/optimize/chains.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/compiler/graph/access.h"
+
+namespace tenon {
+namespace {
+
+// In steps. SplitFolds does not reach into a group, so a sum in one must be short enough as it is.
+constexpr int64_t kLongestOwnFold = 1024;
+
+// As far as the form of `premise` shows.
+bool Implies(Scalar premise, Scalar conclusion) {
+  Rewriter denied;
+  denied.Bind(conclusion, conclusion.graph().Bool(false));
+  return IsTrue(conclusion) || IsFalse(denied(premise));
+}
+
+// An Update of one element in each row, such as the gradient of a lookup, as a Map of all of them.
+std::optional<Stage> UpdateAsMap(const Graph& graph, const Stage& update) {
+  if (update.stores.size() != 1 || !update.serial.empty() || update.points() == 0)
+    return std::nullopt;
+  ScalarGraph& scalars = ScalarsOf(update);
+  const Store& store = update.stores[0];
+  const int64_t length = graph.elements(store.tensor) / update.points();
+  const Scalar row = Linearize(scalars, Axes(scalars, update.parallel), update.parallel);
+  const Scalar changed = Position(store) - row * length;
+  const auto is_elsewhere = [&](Scalar position) { return position != Position(store); };
+  if (length * update.points() != graph.elements(store.tensor) ||
+      !Implies(store.guard, InBounds(changed, length)) ||
+      std::ranges::any_of(LoadPositions(update, store.tensor), is_elsewhere)) {
+    return std::nullopt;
+  }
+  const Scalar column = scalars.Axis(update.rank(), length);
+  const Scalar before = LoadAt(store.value.type(), update.updated[0], row * length + column);
+  Rewriter from_before(
+      [&](Scalar load) { return LoadedTensor(load) == store.tensor ? before : load; });
+  const Scalar is_changed = from_before(store.guard) & Eq(column, changed);
+  Stage map{.parallel = update.parallel};
+  map.parallel.push_back(length);
+  map.stores = {StoreAt(store.tensor, Position(before),
+                        Select(is_changed, from_before(store.value), before))};
+  return map;
+}
+
+std::optional<Stage> AsMapOrReduction(const Graph& graph, const Node& node) {
+  const auto* stage = std::get_if<Stage>(&node.op);
+  if (stage == nullptr || stage->is_scan() || stage->is_sort()) return std::nullopt;
+  return stage->is_update() ? UpdateAsMap(graph, *stage) : *stage;
+}
+
+// Of the stage's accesses to `tensor`, the one that runs along the most axes.
+Scalar WidestAccess(const Stage& stage, TensorId tensor) {
+  return std::ranges::max(Positions(stage, tensor), {},
+                          [](Scalar position) { return std::popcount(position->axes); });
+}
+
+// Splits each axis whose steps take `position` across one of the ascending `boundaries`.
+void SplitAtBoundaries(Stage& stage, Scalar position, const Dims& boundaries) {
+  std::vector<Dims> parts;
+  for (int64_t extent : stage.extents()) {
+    int64_t stride = Stride(position, parts.size()).value_or(0);
+    Dims& own = parts.emplace_back(Dims{extent});
+    for (int64_t boundary : boundaries) {
+      if (stride <= 0 || boundary % stride != 0) continue;
+      const int64_t inner = boundary / stride;
+      if (inner == 1 || inner >= own[0] || own[0] % inner != 0) continue;
+      own[0] /= inner;
+      own.insert(own.begin() + 1, inner);
+      stride = boundary;
+    }
+  }
+  ReplaceAxes(stage, parts);
+}
+
+bool CanRunInTiles(const TiledStage& tiled) {
+  const Stage& stage = tiled.stage;
+  const auto is_guarded = [](const Store* store) { return !IsTrue(store->guard); };
+  if (std::ranges::any_of(AllStores(stage), is_guarded)) return false;
+  std::vector<int> own_serial = AxisRange(stage.parallel.size(), stage.rank());
+  std::erase_if(own_serial, [&](int axis) { return std::ranges::count(tiled.axes, axis) > 0; });
+  if (!AsMatrixProduct(stage) && ProductOf(stage.extents(), own_serial) > kLongestOwnFold) {
+    return false;
+  }
+  if (tiled.folds_rows()) return tiled.has_columns() && CanRegroup(stage);
+  const auto is_serial = [&](int axis) { return tiled.is_serial(axis); };
+  return std::none_of(tiled.axes.begin(), tiled.axes.end() - 1, is_serial);
+}
+
+class ChainFinder {
+ public:
+  ChainFinder(const Graph& graph, const DataFlow& flow) : graph_(graph), flow_(flow) {}
+
+  std::optional<Chain> Find(int seed, SharedAxes axes) && {
+    const auto& stage = std::get<Stage>(flow_.block.nodes[seed].op);
+    for (int axis : axes) chain_.extents.push_back(stage.parallel[axis]);
+    if (!AddStage(seed, {stage, std::move(axes)})) return std::nullopt;
+    while (!pending_.empty()) {
+      const TensorId tensor = pending_.back();
+      pending_.pop_back();
+      if (!AddUsersOf(tensor)) return std::nullopt;
+    }
+    return std::move(chain_);
+  }
+
+ private:
+  // The first access to a tensor that runs along both rows and columns makes it wide.
+  void Notice(const TiledStage& tiled, TensorId tensor, const SharedLayout& layout) {
+    const bool is_wide = tiled.has_columns() && layout.points() == Product(chain_.extents);
+    if (is_wide && chain_.wide.try_emplace(tensor, layout).second) pending_.push_back(tensor);
+  }
+
+  bool AddStage(int node, TiledStage tiled) {
+    if (!CanRunInTiles(tiled)) return false;
+    for (const Store* store : AllStores(tiled.stage)) {
+      const auto layout = SharedLayout::Of(tiled, Position(*store));
+      if (!layout) return false;
+      Notice(tiled, store->tensor, *layout);
+    }
+    for (Scalar load : Loads(Roots(tiled.stage))) {
+      if (!flow_.expanded.contains(LoadedTensor(load))) continue;
+      const auto layout = SharedLayout::Of(tiled, Position(load));
+      if (layout) Notice(tiled, LoadedTensor(load), *layout);
+    }
+    chain_.stages.emplace(node, std::move(tiled));
+    return true;
+  }
+
+  bool AddUser(int node, TensorId tensor) {
+    const SharedLayout layout = chain_.wide.at(tensor);
+    if (!chain_.stages.contains(node)) {
+      std::optional<TiledStage> tiled = MatchAxes(graph_, flow_.block.nodes[node], tensor, layout);
+      if (!tiled || !AddStage(node, *std::move(tiled))) return false;
+    }
+    return Follows(chain_.stages.at(node), tensor, layout);
+  }
+
+  bool AddUsersOf(TensorId tensor) {
+    const auto readers = flow_.readers.find(tensor);
+    const int producer = flow_.producers.at(tensor);
+    if (readers == flow_.readers.end() || std::ranges::count(flow_.block.results, tensor) > 0 ||
+        graph_.elements(tensor) % Product(chain_.extents) != 0) {
+      return false;
+    }
+    return AddUser(producer, tensor) && chain_.stages.at(producer).has_columns() &&
+           std::ranges::all_of(readers->second, [&](int node) { return AddUser(node, tensor); });
+  }
+
+  const Graph& graph_;
+  const DataFlow& flow_;
+  Chain chain_;
+  Tensors pending_;  // Wide, and not yet followed to their users.
+};
+
+}  // namespace
+
+DataFlow::DataFlow(const Graph& graph, const Block& block) : block(block) {
+  for (const Node& node : block.nodes) {
+    const int number = static_cast<int>(inputs.size());
+    int64_t largest_input = 0;
+    for (TensorId input : inputs.emplace_back(Inputs(node))) {
+      readers[input].push_back(number);
+      if (!expanded.contains(input)) largest_input = std::max(largest_input, graph.elements(input));
+    }
+    for (TensorId output : node.outputs) {
+      producers[output] = number;
+      const bool is_much_larger = graph.elements(output) >= 2 * largest_input;
+      if (is_much_larger && AsMapOrReduction(graph, node)) expanded.insert(output);
+    }
+  }
+}
+
+std::optional<Chain> FindChain(const Graph& graph, const DataFlow& flow, int seed,
+                               SharedAxes axes) {
+  return ChainFinder(graph, flow).Find(seed, std::move(axes));
+}
+
+std::optional<TiledStage> MatchAxes(const Graph& graph, const Node& node, TensorId tensor,
+                                    const SharedLayout& layout) {
+  const std::optional<Stage> stage = AsMapOrReduction(graph, node);
+  if (!stage || Positions(*stage, tensor).empty()) return std::nullopt;
+  TiledStage tiled{*stage};
+  SplitAtBoundaries(tiled.stage, WidestAccess(tiled.stage, tensor), layout.Boundaries());
+  for (Scalar coordinate : layout.Coordinates(WidestAccess(tiled.stage, tensor))) {
+    const bool is_axis = coordinate->opcode == Opcode::kAxis;
+    tiled.axes.push_back(is_axis ? static_cast<int>(coordinate->immediate) : kNoAxis);
+  }
+  const bool lacks_an_axis = std::count(tiled.axes.begin(), tiled.axes.end() - 1, kNoAxis) > 0;
+  if (lacks_an_axis || !Follows(tiled, tensor, layout) || !CanRunInTiles(tiled))
+    return std::nullopt;
+  return tiled;
+}
+
+bool Follows(const TiledStage& tiled, TensorId tensor, const SharedLayout& layout) {
+  return std::ranges::all_of(Positions(tiled.stage, tensor),
+                             [&](Scalar position) { return layout.IsFollowedBy(tiled, position); });
+}
+
+}  // namespace tenon
