@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034,SC2154
-# The part of ./dev that installs other host frameworks, each in an environment of its own.
+# The part of ./dev that installs host frameworks and other runtimes, each in an environment of its own.
 
 # conda-forge has PyTorch without NVIDIA's libraries.
 make_host_environment() {
@@ -29,6 +29,18 @@ install_host() {
       ;;
     *) usage >&2; exit 2 ;;
   esac
+}
+
+# OpenVINO comes without its dependencies, which leaves out its telemetry.
+run_peers() {
+  local peers=$build/hosts/peers
+  (
+    venv=$peers
+    make_host_environment 'pytorch=*=cpu_mkl*' numpy
+    pip_install --no-compile onnx onnxruntime
+    pip_install --no-compile --no-deps openvino
+  )
+  run_on_cpu "$root/bench/peers.py" --peer-python "$peers/bin/python" "$@"
 }
 
 run_host() {
