@@ -138,12 +138,6 @@ void PrintUnits() {
   PrintUnit<__m512, __m512bh>("avx512_bf16", 2,
                               [](auto sum, auto x) { return _mm512_dpbf16_ps(sum, x, x); });
 #endif
-#if defined(__AVX2__) && !defined(__AVX512F__)
-  PrintUnit<__m256i, __m256i>("pairs", 2, [](auto sum, auto x) {
-    asm volatile("" : "+x"(x));  // Or the product would be moved out of the loop.
-    return _mm256_add_epi32(sum, _mm256_madd_epi16(x, x));
-  });
-#endif
 #if defined(__ARM_FEATURE_MATMUL_INT8)
   PrintUnit<int32x4_t, int8x16_t>("neon_i8mm", 8,
                                   [](auto sum, auto x) { return vmmlaq_s32(sum, x, x); });

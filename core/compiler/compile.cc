@@ -82,6 +82,7 @@ constexpr Pass kPasses[] = {
     {"split-axes", kOptimizing, Plain<SplitAxes>},        // Merging brings new divisions.
     {"fuse-products", kOptimizingForCpu, Plain<FuseProducts>},
     {"join-axes", kOptimizing, Plain<JoinAxes>},
+    {"unroll-few-rows", kOptimizingForCpu, Plain<UnrollFewRows>},
     {"split-folds", kOptimizing, ForTarget<SplitFolds>},
     {"expand-scatters", kOptimizingForGpu, Plain<ExpandScatters>},
     {"order-nodes", kOptimizing, Plain<OrderNodes>},  // Brings the new small stages together.

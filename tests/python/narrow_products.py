@@ -34,6 +34,10 @@ def einsum(form):
     return lambda sums, a, b: jnp.einsum(form, a, b, preferred_element_type=sums)
 
 
+def widened(sums, a, b):
+    return a.astype(sums) @ b.astype(sums)
+
+
 def convolution(stride, dilation):
     def product(sums, x, w):
         window = (stride, stride), ((1, 1), (2, 0)), (dilation, dilation), None
@@ -49,11 +53,12 @@ CASES = [
     (einsum("ik,kj->ij"), (301, 77), (77, 290)),
     (einsum("ik,kj->ij"), (9, 6002), (6002, 17)),
     (einsum("ik,kj->ij"), (300, 200), (200, 3)),
+    (einsum("ik,kj->ij"), (6, 160), (160, 22000)),
     (einsum("ik,jk->ij"), (70, 1400), (33, 1400)),
     (einsum("ki,kj->ji"), (130, 50), (130, 45)),
     (einsum("ibk,jbk->bij"), (20, 3, 36), (40, 3, 36)),
     (lambda sums, a, b: einsum("ik,kj->ij")(sums, a[:, 1:-3], b) * 2 + 1, (40, 68), (64, 40)),
-    (lambda sums, a, b: a.astype(sums) @ b.astype(sums), (40, 96), (96, 50)),
+    (widened, (40, 96), (96, 50)),
     (convolution(1, 1), (2, 9, 10, 40), (3, 3, 40, 24)),
     (convolution(2, 1), (1, 11, 11, 67), (3, 3, 67, 35)),
     (convolution(1, 2), (1, 6, 6, 32), (3, 3, 32, 16)),
@@ -64,7 +69,6 @@ def check_integers():
     for product, *shapes in CASES:
         check(product, *(numbers(np.int8, shape) for shape in shapes))
     for first, second in [(np.uint8, np.int8), (np.int8, jnp.int4), (np.int16, np.int16)]:
-        widened = CASES[8][0]
         check(widened, numbers(first, (33, 100)), numbers(second, (100, 70)))
 
 
@@ -76,7 +80,7 @@ def check_floats():
     lone = np.zeros_like(a)
     lone[17, 69] = 2.0**-130
     for x, y in [(a * 2.0**-128, b * 2.0**100), (a * 2.0**-70, b * 2.0**-70), (lone, b * 2.0**60)]:
-        check(CASES[0][0], x.astype(BF16), y.astype(BF16))
+        check(einsum("ik,kj->ij"), x.astype(BF16), y.astype(BF16))
         check(einsum("ki,kj->ij"), y.astype(BF16), x.T.astype(BF16))
 
 

@@ -1,4 +1,4 @@
-"""Products of narrow factors, on each form of matrix unit: the real one, or else its portable form."""
+"""Products of narrow factors on each form of matrix unit: the real one, or its portable form."""
 
 from pathlib import Path
 
@@ -31,6 +31,27 @@ def test_a_dot_algorithm_rounds_its_operands(device):
         (presets.BF16_BF16_F32_X6, a.astype(np.float64) @ b),
     ]:
         np.testing.assert_allclose(jnp.dot(a, b, precision=precision), want, rtol=2e-6)
+
+
+@pytest.mark.parametrize("rows", [1, 3, 11])
+@pytest.mark.parametrize("weights", [np.float32, jnp.bfloat16, np.int8, jnp.int4])
+def test_few_rows_times_large_weights(rows, weights):
+    is_integer = jnp.issubdtype(weights, np.integer)
+    inputs, sums = (np.int8, np.int32) if is_integer else (weights, np.float32)
+
+    def layer(x, w, bias):
+        return jnp.maximum(jnp.matmul(x, w.astype(inputs), preferred_element_type=sums) + bias, 0)
+
+    rng = np.random.default_rng(0)
+    x, w, bias = (
+        rng.integers(-128, 128, (rows, 1031)),
+        rng.integers(-8, 8, (1031, 1050)),
+        rng.integers(-99, 99, (rows, 1050)),
+    )
+    x[0], w[:, 0] = -128, -8  # The largest sum.
+    with jax.default_device(jax.devices("tenon_cpu")[0]):
+        got = jax.jit(layer)(x.astype(inputs), w.astype(weights), bias.astype(sums))
+    np.testing.assert_array_equal(got, np.maximum(x @ w + bias, 0))
 
 
 @pytest.mark.parametrize("rows", [1, 4, 100])

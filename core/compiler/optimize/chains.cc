@@ -128,11 +128,18 @@ class ChainFinder {
     return true;
   }
 
+  // A stage without columns gathers its elements one by one.
+  bool LooksUpTooMuch(const TiledStage& tiled) const {
+    constexpr int64_t kMostLookupsPerRow = 32;
+    const int64_t rows = Product(chain_.extents) / chain_.extents.back();
+    return !tiled.has_columns() && tiled.stage.points() > kMostLookupsPerRow * rows;
+  }
+
   bool AddUser(int node, TensorId tensor) {
     const SharedLayout layout = chain_.wide.at(tensor);
     if (!chain_.stages.contains(node)) {
       std::optional<TiledStage> tiled = MatchAxes(graph_, flow_.block.nodes[node], tensor, layout);
-      if (!tiled || !AddStage(node, *std::move(tiled))) return false;
+      if (!tiled || LooksUpTooMuch(*tiled) || !AddStage(node, *std::move(tiled))) return false;
     }
     return Follows(chain_.stages.at(node), tensor, layout);
   }

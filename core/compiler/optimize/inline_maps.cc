@@ -22,7 +22,7 @@ constexpr double kElementsPerLine = 16;  // Of a cache. A transpose in tiles use
 constexpr int64_t kLeastGatheredElements = 256;
 
 constexpr int64_t kLeastExpandedElements = 1 << 16;
-constexpr int64_t kLeastExpansion = 16;     // How many times larger than all its sources.
+constexpr int64_t kLeastExpansion = 16;     // How many times larger than its sources.
 constexpr int64_t kMostExpansionCost = 16;  // In instructions.
 
 constexpr int64_t kMostUnpackingCost = 40;  // In instructions.
@@ -48,8 +48,8 @@ struct TensorFacts {
   bool is_view = false;    // It only moves data, or reads none.
   bool is_shared = false;  // Several nodes read it.
   int64_t own_cost = 0;
-  int64_t full_cost = 1;  // With those Maps before it inlined that are cheap or not shared.
-  int64_t largest_source_bytes = 0;  // Of what those Maps read.
+  int64_t full_cost = 1;     // With those Maps before it inlined that are cheap or not shared.
+  int64_t source_bytes = 0;  // What those Maps read, up to its own size.
   // It is an Update's operand, or as large as one that it is computed from.
   bool exposes_updated = false;
   // It is a small part of such a tensor. Storing it first lets the Update work in place.
@@ -133,9 +133,8 @@ class Inliner {
           source.is_shared && source.full_cost > kCheapCost && elements > kFewEvaluations;
       if (source_elements >= elements && !stays_stored) facts.full_cost += source.full_cost - 1;
       const bool sees_through = source.is_map && !stays_stored;
-      facts.largest_source_bytes =
-          std::max(facts.largest_source_bytes,
-                   sees_through ? source.largest_source_bytes : graph_.bytes(LoadedTensor(load)));
+      const int64_t read = sees_through ? source.source_bytes : graph_.bytes(LoadedTensor(load));
+      facts.source_bytes = std::min(facts.source_bytes + read, graph_.bytes(store.tensor));
       if (!source.exposes_updated) continue;
       const bool is_small_part = 2 * elements <= source_elements;
       facts.excerpts_updated |= is_small_part;
@@ -212,7 +211,7 @@ class Inliner {
   bool IsCheapExpansion(const Stage& map, const TensorFacts& facts) const {
     return map.points() >= kLeastExpandedElements && facts.full_cost <= kMostExpansionCost &&
            facts.uses.size() <= kMostCopies &&
-           facts.largest_source_bytes <= graph_.bytes(map.stores[0].tensor) / kLeastExpansion;
+           facts.source_bytes <= graph_.bytes(map.stores[0].tensor) / kLeastExpansion;
   }
 
   // Whether the Map widens data, as dequantizing does, for products that read each element about
@@ -224,7 +223,7 @@ class Inliner {
       return use.root->loop_depth == loop_depth &&
              reader.points() <= kMostUnpackedReads * map.points();
     };
-    return facts.full_cost <= kMostUnpackingCost && 2 * facts.largest_source_bytes <= bytes &&
+    return facts.full_cost <= kMostUnpackingCost && facts.source_bytes <= bytes / 4 * 3 &&
            std::ranges::all_of(facts.uses, reads_once);
   }
 

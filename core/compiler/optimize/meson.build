@@ -29,4 +29,5 @@ core_sources += files(
   'split_folds.cc',
   'tile_group.cc',
   'tile_masks.cc',
+  'unroll_rows.cc',
 )

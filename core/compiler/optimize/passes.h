@@ -53,6 +53,9 @@ void MergeStages(Graph& graph, const Target& target);
 // that result, in tiled groups.
 void FuseProducts(Graph& graph);
 
+// For CPUs: turns a product of a few rows and a large matrix into a fold for each row.
+void UnrollFewRows(Graph& graph);
+
 // Removes the nodes, stores, carried tensors and results of branches that nothing needs.
 void RemoveUnused(Graph& graph);
 

@@ -14,13 +14,19 @@ int64_t PiecesForCpu(const Stage& stage) {
   const int64_t results = Product(stage.parallel);
   const int64_t length = Product(stage.serial);
   int64_t pieces = 1;
-  if (AsMatrixProduct(stage)) {
-    if (results <= 192 * 192 && length >= 2048) pieces = std::min<int64_t>(length / 512, 16);
+  if (const std::optional<MatrixAxes> axes = AsMatrixProduct(stage)) {
+    // In attention over a cache, the heads of one piece read whole rows, and cost little to join.
+    constexpr int64_t kFewResults = 64 * 64;
+    if (results <= kFewResults && !axes->batch.empty()) {
+      pieces = std::min<int64_t>(length / 128, 16);
+    } else if (results <= 192 * 192 && length >= 2048) {
+      pieces = std::min<int64_t>(length / 512, 16);
+    }
   } else if (FoldsAlongRows(stage)) {
     if (results < 16) pieces = std::min<int64_t>(length >> 14, 256);
   } else if (results <= 4 * stage.parallel.back() && results <= 16384) {
     // Whole rows stream from memory faster than strips of columns do.
-    pieces = std::min<int64_t>(length / 64, 64);
+    return std::bit_floor<uint64_t>(std::clamp<int64_t>(length / 64, 1, 64));
   }
   return std::bit_floor<uint64_t>(std::clamp<int64_t>(pieces, 1, stage.serial[0]));
 }
@@ -89,6 +95,9 @@ int64_t PieceLength(int64_t extent, int64_t pieces) {
   for (int64_t count = pieces; 2 * count > pieces && count > 1 && pieces - count < 1024; --count) {
     if (extent % count == 0) return extent / count;
   }
+  // On a short axis, the padding of the last piece would be much of the work.
+  constexpr int64_t kShortAxis = 16;
+  if (extent < kShortAxis) return 1;
   // Long pieces begin on a cache line, and hold whole vectors.
   const int64_t length = CeilDiv(extent, pieces);
   return length >= 4096 ? RoundUp(length, 64) : length;

@@ -11,16 +11,19 @@ Scalar TileCount(Scalar count, int step) { return FloorDiv(count + (step - 1), s
 
 void ForTiles(KernelBuilder& builder, const RegisterTile& tile, const TiledProduct& product,
               absl::FunctionRef<void(Scalar row, Scalar column)> body) {
+  const Scalar across = TileCount(product.columns, tile.columns);
   builder.For(TileCount(product.rows, tile.rows), [&](Scalar i) {
-    builder.For(TileCount(product.columns, tile.columns),
-                [&](Scalar j) { body(i * tile.rows, j * tile.columns); });
+    builder.For(across, [&](Scalar j) {
+      if (product.before_tile) product.before_tile(i * across->range.max + j);
+      body(i * tile.rows, j * tile.columns);
+    });
   });
 }
 
 void CallTiles(KernelBuilder& builder, const RegisterTile& tile, const TiledProduct& product) {
   const int routine = TileRoutineOf(builder.context(), tile);
   ForTiles(builder, tile, product, [&](Scalar row, Scalar column) {
-    const auto& [a, b, c, rows, columns, depth, accumulate] = product;
+    const auto& [a, b, c, rows, columns, depth, accumulate, before_tile] = product;
     Values arguments = {builder.AddressOf(tile.factor_type(), a.tensor, a.At(row, 0)),
                         builder.AddressOf(tile.factor_type(), b.tensor, b.At(0, column)),
                         builder.AddressOf(tile.type, c.tensor, c.At(row, column))};
@@ -150,7 +153,7 @@ bool MayStall(const KernelContext& context, const RegisterTile& tile, const Tile
 
 // Passes the fields of a BlockProduct, in their order.
 void HandToDevice(KernelBuilder& builder, const RegisterTile& tile, const TiledProduct& product) {
-  const auto& [a, b, c, rows, columns, depth, accumulate] = product;
+  const auto& [a, b, c, rows, columns, depth, accumulate, before_tile] = product;
   const Scalar zero = builder.scalars().Index(0);
   const Scalar whole_columns = TileCount(columns, tile.columns) * tile.columns;
   const int64_t factors = (rows->range.max + whole_columns->range.max) * depth->range.max;

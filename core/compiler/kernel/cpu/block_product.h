@@ -1,6 +1,8 @@
 // One block of a matrix product, whose factors are laid out for its register tiles.
 #pragma once
 
+#include <functional>
+
 #include "core/compiler/kernel/cpu/register_tile.h"
 
 namespace tenon {
@@ -29,6 +31,8 @@ struct TiledProduct {
   Scalar columns;
   Scalar depth;
   Scalar accumulate;
+  // If set, it runs before each tile, with the tile's number, unless the device runs the tiles.
+  std::function<void(Scalar)> before_tile;
 };
 
 void EmitTiles(KernelBuilder& builder, const RegisterTile& tile, const TiledProduct& product);

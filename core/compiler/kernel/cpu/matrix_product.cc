@@ -6,6 +6,7 @@
 // conversions and fused epilogues need. A factor that is already laid out well is read in place.
 #include "core/compiler/kernel/cpu/block_product.h"
 #include "core/compiler/kernel/cpu/orientation.h"
+#include "core/compiler/kernel/cpu/prefetch.h"
 #include "core/compiler/kernel/cpu/stages.h"
 #include "core/compiler/kernel/cpu/words.h"
 
@@ -17,6 +18,21 @@ using AxisList = std::vector<int>;
 AxisList Concatenate(AxisList first, const AxisList& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
+}
+
+// Puts the axes that `factor` depends on in the order in which it lies in memory, so that
+// neighbouring tasks read neighbouring data. The others keep their places.
+void SortByStride(AxisList& axes, Scalar factor) {
+  const std::vector<Scalar> loads = Loads({factor});
+  if (loads.empty()) return;
+  const auto stride = [&](int axis) { return Stride(Position(loads[0]), axis).value_or(0); };
+  AxisList sorted = axes;
+  std::erase_if(sorted, [&](int axis) { return stride(axis) == 0; });
+  std::ranges::stable_sort(sorted, std::greater(), stride);
+  auto next = sorted.begin();
+  for (int& axis : axes) {
+    if (stride(axis) != 0) axis = *next++;
+  }
 }
 
 // Rows an odd number of cache lines apart spread over all the sets of a cache.
@@ -47,6 +63,7 @@ class ProductEmitter {
     m_ = axes.of_factor[1 - b];
     n_ = axes.of_factor[b];
     parallel_ = Concatenate(Concatenate(axes.batch, m_), n_);
+    SortByStride(parallel_, Whole(m_) > Whole(n_) ? a_ : b_);
     tile_ = tile;
     if (is_biased()) a_ = a_ ^ kSignBits;
   }
@@ -55,6 +72,7 @@ class ProductEmitter {
     ChooseBlocks(builder_.context().target, as_tasks);
     ForPieces(builder_, tiling_.Count(parallel_), as_tasks, [&](Scalar piece) {
       tiling_.Place(parallel_, piece, box_);
+      piece_ = piece;
       if (!as_tasks && MultiplyIntoResult()) return;
       const int64_t stride = PaddedStride(RoundUp(Size(n_), tile_.columns), type_);
       const Matrix c = NewMatrix(type_, PaddedRows() + (is_biased() ? 1 : 0), stride);
@@ -91,16 +109,31 @@ class ProductEmitter {
     }
   }
 
+  // Whether few rows meet a large B, whose time goes into reading it. Wide and shallow blocks then
+  // read it in long runs.
+  bool StreamsB() const {
+    constexpr int64_t kMostRows = 16;
+    constexpr int64_t kLeastElements = 1 << 20;
+    constexpr int64_t kMostDepth = 32 << 10;  // Blocks are added one by one.
+    const auto has_dense_rows = [&](Scalar load) { return Stride(Position(load), n_.back()) == 1; };
+    return !has_dot_tile() && Whole(m_) <= kMostRows && Whole(k_) <= kMostDepth &&
+           Whole(k_) * Whole(n_) >= kLeastElements &&
+           std::ranges::any_of(Loads({b_}), has_dense_rows);
+  }
+
   // A block of B stays in the second-level cache, and a tile's rows of A in the first. Blocks then
   // shrink until there are enough tasks, but not so far that packing dominates.
   void ChooseBlocks(const Target& target, bool as_tasks) {
     constexpr int64_t kEnoughTasks = 16;
     constexpr int64_t kLeastSide = 64;
     constexpr int64_t kLeastTaskMultiplies = 3 * kWorkPerTask;
-    const int64_t depth_bytes = has_dot_tile() ? 8192 : 1280;
-    FitBlock(k_, depth_bytes / ByteSize(tile_.factor_type()), Whole(k_) > 64 ? kAmxSide : 1);
+    const int64_t depth_bytes = has_dot_tile() ? 8192 : StreamsB() ? 128 : 1280;
+    // Whole cache lines of depth, which are also AMX's steps.
+    const int64_t depth_unit = Whole(k_) > 64 || is_amx() ? kAmxSide : 1;
+    FitBlock(k_, depth_bytes / ByteSize(tile_.factor_type()), depth_unit);
     int64_t rows = has_dot_tile() ? 64 : 288;
     int64_t columns = std::clamp<int64_t>(target.l2_cache_bytes >> 12, 128, 256);
+    if (StreamsB()) columns = 512;
     while (true) {
       FitBlock(m_, rows, tile_.rows);
       FitBlock(n_, columns, tile_.columns);
@@ -224,6 +257,20 @@ class ProductEmitter {
     return packed;
   }
 
+  // While a block is multiplied, each tile asks for its share of the next block of B. Weights come
+  // from memory, and packing them would otherwise wait for it.
+  void PrefetchNextB(Scalar block, Scalar tile) {
+    const int64_t blocks = tiling_.Count(k_);
+    const Scalar piece = piece_ + FloorDiv(block + 1, blocks);
+    Box next = box_;
+    tiling_.Place(parallel_, Min(piece, tiling_.Count(parallel_) - 1), next);
+    tiling_.Place(k_, FloorMod(block + 1, blocks), next);
+    const int64_t tiles = CeilDiv(Size(m_), tile_.rows) * CeilDiv(Size(n_), tile_.columns);
+    for (Scalar load : Loads({b_})) {
+      PrefetchShare(builder_, load, tiling_.extents, next, tile, tiles);
+    }
+  }
+
   void MultiplyBlocks(const Matrix& c, bool adds) {
     builder_.For(scalars_.Index(tiling_.Count(k_)), [&](Scalar block) {
       tiling_.Place(k_, block, box_);
@@ -231,7 +278,9 @@ class ProductEmitter {
       const Matrix b = has_dot_tile() ? Transposed(AlongDepth(b_, n_)) : PrepareB();
       const Scalar accumulate = Lt(0, block) | scalars_.Bool(adds);
       const TiledProduct product{a, b, c, Count(m_), Count(n_), Count(k_), accumulate};
-      EmitTiles(builder_, tile_, product);
+      TiledProduct prefetching = product;
+      prefetching.before_tile = [&](Scalar tile) { PrefetchNextB(block, tile); };
+      EmitTiles(builder_, tile_, prefetching);
       if (is_biased()) MultiplyBias(product);
     });
   }
@@ -290,7 +339,8 @@ class ProductEmitter {
   AxisList parallel_;
   RegisterTile tile_;
   TileSpace tiling_;
-  Box box_;  // The current block.
+  Scalar piece_;  // The number of the current block of C.
+  Box box_;       // The current block.
 };
 
 }  // namespace

@@ -47,4 +47,44 @@ int64_t RowsAhead(const Nest& nest, Scalar row, int along) {
   return std::clamp<int64_t>(kLeadBytes / RowBytes(nest, row, along), 2, 16);
 }
 
+void PrefetchShare(KernelBuilder& builder, Scalar load, const Dims& extents, const Box& box,
+                   Scalar share, int64_t shares) {
+  constexpr int64_t kLineBytes = 64;
+  constexpr int64_t kLeastArrayBytes = 256 << 10;
+  constexpr int64_t kLeastRows = 16;
+  ScalarGraph& scalars = builder.scalars();
+  const Scalar position = Position(load);
+  const int64_t element_bytes = ByteSize(load.type());
+  if (position->has_loads || position->range.max < kLeastArrayBytes / element_bytes) return;
+  std::vector<int> row_axes;
+  Dims row_counts;
+  int64_t row_length = 0;
+  for (int axis = 0; axis < std::ssize(box); ++axis) {
+    if (!DependsOnAxis(position, axis)) continue;
+    if (row_length == 0 && Stride(position, axis) == 1) {
+      row_length = box[axis].size;
+    } else {
+      row_axes.push_back(axis);
+      row_counts.push_back(box[axis].size);
+    }
+  }
+  const int64_t rows = Product(row_counts);
+  if (row_length * element_bytes < kLineBytes || rows < kLeastRows) return;
+
+  const int64_t rows_per_share = CeilDiv(rows, shares);
+  const Scalar first = share * rows_per_share;
+  builder.For(Min(rows - first, rows_per_share), [&](Scalar number) {
+    Index point;
+    for (const Stretch& stretch : box) point.push_back(stretch.origin);
+    const Index place = Delinearize(first + number, row_counts);
+    for (size_t i = 0; i < row_axes.size(); ++i) point[row_axes[i]] = point[row_axes[i]] + place[i];
+    Rewriter at_row;
+    at_row.Bind(Axes(scalars, extents), point);
+    const int64_t line = kLineBytes / element_bytes;
+    builder.For(scalars.Index(CeilDiv(row_length, line)), [&](Scalar step) {
+      builder.Prefetch(load.type(), LoadedTensor(load), at_row(position) + step * line);
+    });
+  });
+}
+
 }  // namespace tenon

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/compiler/kernel/cpu/tiling.h"
+#include "core/compiler/kernel/kernel_builder.h"
 
 namespace tenon {
 
@@ -14,5 +15,10 @@ Scalars ScatteredRows(const Nest& nest, int across, int along);
 
 // How many rows ahead to ask for `row`, one of those.
 int64_t RowsAhead(const Nest& nest, Scalar row, int along);
+
+// Asks for one of so many equal `shares` of what `load` reads in `box`, if that is much, and lies
+// in rows of a large array. `extents` are those of the load's stage.
+void PrefetchShare(KernelBuilder& builder, Scalar load, const Dims& extents, const Box& box,
+                   Scalar share, int64_t shares);
 
 }  // namespace tenon

@@ -79,16 +79,19 @@ class TileRoutine {
 
   // `sums` is in row-major order, in pieces of `lanes`. All are read before any is written, for the
   // sake of rows that repeat.
-  void StoreSums(State sums, int lanes) {
+  void StoreSums(const Variables& sums, int lanes) {
     const int pieces = tile_.columns / lanes;
-    Scalars positions;
-    for (int n = 0; n < std::ssize(sums); ++n) {
-      const Scalar column = builder_.Lane(lanes) + n % pieces * lanes;
-      positions.push_back(Row(n / pieces) * c_row_stride_ + column);
-      sums[n] = sums[n] + builder_.LoadNow(Load(tile_.type, c_, {positions[n]}, accumulate_));
-      builder_.Emit(sums[n]);
-    }
-    for (int n = 0; n < std::ssize(sums); ++n) builder_.Store(c_, positions[n], sums[n]);
+    const auto position = [&](int n) {
+      return Row(n / pieces) * c_row_stride_ + builder_.Lane(lanes) + n % pieces * lanes;
+    };
+    builder_.If(accumulate_, [&] {
+      for (int n = 0; n < std::ssize(sums); ++n) {
+        builder_.Set(sums[n],
+                     builder_.Get(sums[n]) + builder_.LoadNow(tile_.type, c_, position(n)));
+      }
+    });
+    for (int n = 0; n < std::ssize(sums); ++n)
+      builder_.Store(c_, position(n), builder_.Get(sums[n]));
   }
 
   void SumOuterProducts() {
@@ -103,7 +106,7 @@ class TileRoutine {
         for (int j = 0; j < vectors_; ++j) AddProduct(sums[i * vectors_ + j], a, b_row[j]);
       }
     });
-    StoreSums(Get(builder_, sums), lanes_);
+    StoreSums(sums, lanes_);
   }
 
   // Each vector of sums is a square of two rows and two columns.
@@ -131,7 +134,7 @@ class TileRoutine {
                                         {first, first + 1, first + 4, first + 5}));
       }
     }
-    StoreSums(std::move(sums), lanes_);
+    StoreSums(NewVariables(builder_, sums, lanes_), lanes_);
   }
 
   // Each element of the tile has a vector of partial sums.
@@ -157,7 +160,7 @@ class TileRoutine {
     builder_.If(Lt(vectors * lanes_, depth_), [&] { step(vectors, false); });
     State sums = Get(builder_, partial);
     for (Scalar& sum : sums) sum = JoinLanes(builder_, Opcode::kAdd, sum, lanes_);
-    StoreSums(std::move(sums), 1);
+    StoreSums(NewVariables(builder_, sums, 1), 1);
   }
 
   KernelBuilder builder_;
