@@ -25,7 +25,7 @@ constexpr int64_t kLeastExpandedElements = 1 << 16;
 constexpr int64_t kLeastExpansion = 16;     // How many times larger than its sources.
 constexpr int64_t kMostExpansionCost = 16;  // In instructions.
 
-constexpr int64_t kMostUnpackingCost = 40;  // In instructions.
+constexpr int64_t kMostUnpackingCost = 40;  // In instructions, over all its uses.
 // Of each element, by one product. It packs a factor again for every 300 or so.
 constexpr int64_t kMostUnpackedReads = 1024;
 
@@ -223,7 +223,8 @@ class Inliner {
       return use.root->loop_depth == loop_depth &&
              reader.points() <= kMostUnpackedReads * map.points();
     };
-    return facts.full_cost <= kMostUnpackingCost && facts.source_bytes <= bytes / 4 * 3 &&
+    const bool is_cheap = facts.full_cost * std::ssize(facts.uses) <= kMostUnpackingCost;
+    return is_cheap && facts.source_bytes <= bytes / 4 * 3 &&
            std::ranges::all_of(facts.uses, reads_once);
   }
 
