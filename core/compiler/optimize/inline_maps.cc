@@ -220,8 +220,8 @@ class Inliner {
     const int64_t bytes = graph_.bytes(map.stores[0].tensor);
     const auto reads_once = [&](const Use& use) {
       const Stage& reader = *use.root->stage;
-      return use.root->loop_depth == loop_depth &&
-             reader.points() <= kMostUnpackedReads * map.points();
+      const int64_t most_reads = use.is_factor && AsMatrixProduct(reader) ? kMostUnpackedReads : 1;
+      return use.root->loop_depth == loop_depth && reader.points() <= most_reads * map.points();
     };
     const bool is_cheap = facts.full_cost * std::ssize(facts.uses) <= kMostUnpackingCost;
     return is_cheap && facts.source_bytes <= bytes / 4 * 3 &&
