@@ -121,7 +121,7 @@ def check_plugin_sources(files: list[Path]) -> bool:
             if name + "(" in text or name + "<" in text
         ]
         for match in TYPE.finditer(text) if file.suffix == ".h" else []:
-            namespace, name = NAMESPACE.findall(text, 0, match.start())[-1], match[1]
+            namespace, name = ["", *NAMESPACE.findall(text, 0, match.start())][-1], match[1]
             # The linker would keep one of their inline functions for both.
             if (home := homes.setdefault((namespace, name), file)) != file:
                 faults.append(f"{file}: {home} also defines {name}")
