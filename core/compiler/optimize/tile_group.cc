@@ -51,8 +51,8 @@ TiledStage SeparateEpilogue(Graph& graph, TiledStage& tiled) {
 Stage SeparateParts(Graph& graph, TiledStage& tiled, int64_t parts) {
   Stage& stage = tiled.stage;
   std::vector<int> order = AxisRange(0, stage.parallel.size());
-  std::ranges::stable_sort(order, {}, [&](int axis) {
-    return std::ranges::find(tiled.axes, axis) - tiled.axes.begin();
+  std::ranges::sort(order, {}, [&](int axis) {
+    return std::pair(std::ranges::find(tiled.axes, axis) - tiled.axes.begin(), axis);
   });
   Index index;
   Dims dims;
@@ -160,7 +160,7 @@ void SortIntoSweeps(std::vector<TiledStage>& stages) {
     for (int reader : readers[i]) steps[i] = std::min(steps[i], steps[reader] - gap(i, reader));
   }
   std::vector<int> order = AxisRange(0, count);
-  std::ranges::stable_sort(order, {}, [&](int i) { return steps[i]; });
+  std::ranges::sort(order, {}, [&](int i) { return std::pair(steps[i], i); });
   std::vector<TiledStage> unsorted = std::exchange(stages, {});
   for (int i : order) stages.push_back(std::move(unsorted[i]));
 }

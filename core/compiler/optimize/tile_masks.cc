@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "core/compiler/elements/elements.h"
 #include "core/compiler/graph/access.h"
@@ -85,8 +86,9 @@ std::vector<Scalar> AxesInMemoryOrder(Scalar x, int first) {
   std::vector<Scalar> axes = Reachable({x});
   std::erase_if(axes, [&](Scalar y) { return y->opcode != Opcode::kAxis || y->immediate < first; });
   if (const std::vector<Scalar> loads = Loads({x}); !loads.empty()) {
-    std::ranges::stable_sort(axes, std::greater(), [&](Scalar axis) {
-      return Stride(Position(loads.back()), axis->immediate).value_or(0);
+    std::ranges::sort(axes, std::greater(), [&](Scalar axis) {
+      return std::pair(Stride(Position(loads.back()), axis->immediate).value_or(0),
+                       axis->immediate);
     });
   }
   return axes;
@@ -315,8 +317,10 @@ std::vector<Mask> Candidates(const GroupValues& group) {
       if (IsConstant(x->operands[1])) masks.push_back({condition, true});
     }
   }
-  std::ranges::stable_partition(
-      masks, [&](const Mask& mask) { return DependsOnAxis(mask.condition, group.row_axis); });
+  std::ranges::sort(masks, {}, [&](const Mask& mask) {
+    const bool is_for_all_rows = !DependsOnAxis(mask.condition, group.row_axis);
+    return std::tuple(is_for_all_rows, mask.condition->id, mask.hides_when);
+  });
   return masks;
 }
 

@@ -28,7 +28,7 @@ void SortByStride(AxisList& axes, Scalar factor) {
   const auto stride = [&](int axis) { return Stride(Position(loads[0]), axis).value_or(0); };
   AxisList sorted = axes;
   std::erase_if(sorted, [&](int axis) { return stride(axis) == 0; });
-  std::ranges::stable_sort(sorted, std::greater(), stride);
+  std::ranges::sort(sorted, {}, [&](int axis) { return std::pair(-stride(axis), axis); });
   auto next = sorted.begin();
   for (int& axis : axes) {
     if (stride(axis) != 0) axis = *next++;

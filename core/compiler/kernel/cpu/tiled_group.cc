@@ -135,7 +135,7 @@ class TiledGroupEmitter {
       const bool is_batch = std::count(tiled.axes.begin(), tiled.axes.end() - 2, axis) > 0;
       if (!is_batch) (tiled.is_serial(axis) ? serial : parallel).push_back(axis);
     }
-    std::ranges::stable_partition(parallel, [&](int axis) { return axis != tiled.row_axis(); });
+    if (std::erase(parallel, tiled.row_axis()) > 0) parallel.push_back(tiled.row_axis());
     KeepAxes(tiled, parallel, serial);
     return tiled;
   }
