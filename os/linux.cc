@@ -156,4 +156,9 @@ std::string_view BuildId() {
   return {};
 }
 
+void AtExit(void (*work)()) {
+  on_exit([](int, void* function) { reinterpret_cast<void (*)()>(function)(); },
+          reinterpret_cast<void*>(work));
+}
+
 }  // namespace tenon::os

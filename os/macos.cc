@@ -73,4 +73,6 @@ std::string_view BuildId() {
   return {};
 }
 
+void AtExit(void (*work)()) { std::atexit(work); }
+
 }  // namespace tenon::os

@@ -68,4 +68,7 @@ extern const char kSymbolPrefix[];
 // With its dot.
 extern const char kLibrarySuffix[];
 
+// As atexit, which in a plugin does nothing.
+void AtExit(void (*work)());
+
 }  // namespace tenon::os

@@ -26,10 +26,17 @@ absl::Status FinishStep(absl::string_view name, const Graph& graph, const Compil
   return WithContext(Verify(graph), Format("the compiler's step %s left a broken graph", name));
 }
 
-absl::Status BuildGraph(absl::string_view program, const CompileOptions& options, Graph& graph,
-                        Origins& origins, Plan& plan, Dump& dump) {
+Tf32 Tf32For(const Target& target, const CompileOptions& options) {
+  if (std::ranges::count(target.matrix_units, ElementType::kF32, &MatrixUnit::factors) == 0)
+    return Tf32::kNever;
+  return options.prefers_tf32 ? Tf32::kUnlessHighest : Tf32::kWhenAsked;
+}
+
+absl::Status BuildGraph(absl::string_view program, const Target& target,
+                        const CompileOptions& options, Graph& graph, Origins& origins, Plan& plan,
+                        Dump& dump) {
   TENON_ASSIGN_OR_RETURN(const hlo::Module module, ReadDeviceProgram(program, options, plan, dump));
-  TENON_RETURN_IF_ERROR(Lower(module, graph, origins));
+  TENON_RETURN_IF_ERROR(Lower(module, Tf32For(target, options), graph, origins));
   for (const PlanResult& result : plan.results) graph.functions[0].donors.push_back(result.donor);
   return FinishStep("lower", graph, options, dump);
 }
@@ -135,6 +142,8 @@ absl::Status BuildKernels(const Graph& graph, const Origins& origins, const Kern
     const int64_t scratch_bytes = context.target.gpu ? 0 : kernel.scratch_bytes;
     const int64_t tasks = kernel.is_routine ? 0 : kernel.tasks;
     plan.kernels.push_back({kernel.symbol, tasks, scratch_bytes, kernel.threads, kernel.product});
+    plan.has_matrix_steps |= std::ranges::count(kernel.instructions, Operation::kMatrixStep,
+                                                &Instruction::operation) > 0;
   }
   dump.Step("loops", "kernels", [&] { return Print(library); });
   return absl::OkStatus();
@@ -150,7 +159,7 @@ absl::StatusOr<Plan> Compile(absl::string_view program, const Target& target,
   {
     Graph graph(target.has_fma);
     Origins origins(graph);
-    TENON_RETURN_IF_ERROR(BuildGraph(program, options, graph, origins, plan, dump));
+    TENON_RETURN_IF_ERROR(BuildGraph(program, target, options, graph, origins, plan, dump));
     TENON_RETURN_IF_ERROR(Optimize(graph, origins, target, options, dump));
     plan.cost = EstimateCost(graph);
     const KernelContext context{graph.scalars, target, library, options.optimize};

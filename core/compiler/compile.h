@@ -18,7 +18,8 @@ struct CompileOptions {
   // When false, each op gets a scalar kernel of its own and the runtime walks the loops: the
   // simple answer that tuned code is tested against.
   bool optimize = true;
-  bool verify = false;  // Whether to check the Graph after each pass, and the kernels.
+  bool verify = false;        // Whether to check the Graph after each pass, and the kernels.
+  bool prefers_tf32 = false;  // For f32 products below HIGHEST precision, where a unit has it.
   CacheSettings cache;
   std::string function;  // The entry. If empty: @main, or else the only public function.
   Grid grid;

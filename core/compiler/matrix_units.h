@@ -5,7 +5,9 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
+#include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "core/base/element_type.h"
@@ -23,27 +25,56 @@ struct MatrixUnit {
     kNeonSdot,
     kNeonBfmmla,
     kPairs,
+    kMmaBFloat16,
+    kMmaHalf,
+    kMmaInt8,
+    kMmaTf32,
+    kMfmaBFloat16,
+    kMfmaHalf,
+    kMfmaInt8,
+    kMfmaInt8Wide,
+    kMfmaTf32,
+    kWmmaBFloat16,
+    kWmmaHalf,
+    kWmmaInt8,
   };
 
   enum class Form : uint8_t {
     kLanes,    // Each lane of a vector multiplies two words.
     kSquares,  // Two words of rows and two of columns give four sums.
     kTiles,    // AMX: 16 x 16 words of each factor give 16 x 16 sums.
+    // On a GPU, the threads of a warp each hold a fragment. kernel/gpu/fragments.cc has the
+    // layouts.
+    kMma,
+    kMfma,
+    kWmma11,
+    kWmma12,
   };
 
   Id id;
   absl::string_view name;  // As the option matrix_units spells it.
   Form form;
-  ElementType factors;             // Integers are summed in i32, and floats in f32.
+  ElementType factors;             // f32 stands for TF32. The sums are i32 or f32.
   int terms;                       // In a word.
-  absl::string_view needs;         // LLVM's features, with spaces between them.
+  absl::string_view needs;         // LLVM's features; for a GPU, the architectures that have it.
   bool has_unsigned_rows = false;  // It takes the first factor for unsigned.
   bool flushes_subnormals = false;
   // Ordinary instructions do its work, on the same words and in the same blocks.
   bool is_portable = false;
+  int step_words = 1;  // On a GPU: how many words of each of its rows a thread gives to a step.
 };
 
 // Of those that fit a product, the first is the fastest.
-absl::Span<const MatrixUnit> AllMatrixUnits();
+absl::Span<const MatrixUnit> CpuMatrixUnits();
+
+// Checks a value of the option matrix_units, which all plugins read.
+absl::Status CheckUnitChoice(absl::string_view choice);
+
+// `architecture` is one that LLVM compiles for.
+std::vector<MatrixUnit> GpuUnitsOf(absl::string_view architecture);
+
+// Those of a GPU's `units` that the option matrix_units leaves.
+absl::StatusOr<std::vector<MatrixUnit>> ChooseGpuUnits(std::vector<MatrixUnit> units,
+                                                       absl::string_view choice);
 
 }  // namespace tenon

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "core/pjrt/bindings.h"
 #include "core/pjrt/guard.h"
 #include "core/pjrt/handles.h"
@@ -52,6 +53,11 @@ absl::StatusOr<std::string> ValueAsText(const PJRT_NamedValue& value) {
       return std::string(text);
     }
     case PJRT_NamedValue_kInt64: return absl::StrCat(value.int64_value);
+    case PJRT_NamedValue_kInt64List: {
+      TENON_ASSIGN_OR_RETURN(const auto list, ReadList("int64_array_value", value.int64_array_value,
+                                                       value.value_size));
+      return absl::StrJoin(list, ",");
+    }
     case PJRT_NamedValue_kFloat: return Format("%.17g", value.float_value);
     case PJRT_NamedValue_kBool: return value.bool_value ? "1" : "0";
     default: return "[...]";
@@ -71,12 +77,18 @@ absl::StatusOr<Options> ReadCreateOptions(const Args& args) {
   return ReadOptions(given);
 }
 
-PJRT_TopologyDescription DescribeCompiler(const Target& target, const Options& options) {
+absl::StatusOr<PJRT_TopologyDescription> DescribeCompiler(Target target, const Options& options) {
+  if (target.gpu != nullptr) {
+    TENON_ASSIGN_OR_RETURN(target.matrix_units,
+                           ChooseGpuUnits(target.matrix_units, options.matrix_units));
+  }
   const std::string build = BuildId();
-  const std::string settings =
+  std::string settings =
       Format("%s %s %s %d %d %d %d %d %d", target.triple, target.cpu, target.features,
              target.vector_bytes, target.l2_cache_bytes, target.warp_size,
              target.has_matrix_library, static_cast<int>(target.subnormals), options.optimize);
+  for (const MatrixUnit& unit : target.matrix_units) absl::StrAppend(&settings, " ", unit.name);
+  if (options.prefers_tf32) absl::StrAppend(&settings, " tf32");
   const std::string compiler_id = absl::StrCat(build, " ", settings);
   // Named, because g++ 12.2 destroys a nested aggregate twice if a later member's copy throws.
   const CacheSettings cache = {options.cache_dir, options.cache_limit, compiler_id};
@@ -84,8 +96,9 @@ PJRT_TopologyDescription DescribeCompiler(const Target& target, const Options& o
                                           .dump_dir = options.dump_dir,
                                           .optimize = options.optimize,
                                           .verify = options.verify,
+                                          .prefers_tf32 = options.prefers_tf32,
                                           .cache = cache};
-  return {
+  return PJRT_TopologyDescription{
       .platform_name =
           options.reported_name.empty() ? this_plugin.platform_name : options.reported_name,
       // Hosts key their caches of executables on this.
@@ -169,7 +182,7 @@ absl::Status Create(PJRT_Client_Create_Args& args) {
   TENON_ASSIGN_OR_RETURN(const Options options, ReadCreateOptions(args));
   TENON_ASSIGN_OR_RETURN(Hardware hardware, this_plugin.open(options));
   auto client = std::make_unique<PJRT_Client>();
-  client->topology = DescribeCompiler(hardware.target, options);
+  TENON_ASSIGN_OR_RETURN(client->topology, DescribeCompiler(hardware.target, options));
   client->process_index = options.node_id;
   client->awaits_callbacks = options.await_callbacks;
   client->stands_in = !options.reported_name.empty();
@@ -204,7 +217,8 @@ absl::Status CreateTopology(PJRT_TopologyDescription_Create_Args& args) {
                          this_plugin.platform_name);
   }
   TENON_ASSIGN_OR_RETURN(const Target target, this_plugin.target_for(architecture));
-  auto topology = std::make_unique<PJRT_TopologyDescription>(DescribeCompiler(target, options));
+  auto topology = std::make_unique<PJRT_TopologyDescription>();
+  TENON_ASSIGN_OR_RETURN(*topology, DescribeCompiler(target, options));
   AddAbsentDevice(*topology, 0, architecture);
   args.topology = topology.release();
   return absl::OkStatus();
@@ -240,7 +254,8 @@ absl::Status RestoreTopology(PJRT_TopologyDescription_Deserialize_Args& args) {
   TENON_ASSIGN_OR_RETURN(const SavedTopology saved, ReadSavedTopology(bytes));
   TENON_ASSIGN_OR_RETURN(const Options options, ReadOptions({}));
   TENON_ASSIGN_OR_RETURN(const Target target, TargetOf(saved, options));
-  auto topology = std::make_unique<PJRT_TopologyDescription>(DescribeCompiler(target, options));
+  auto topology = std::make_unique<PJRT_TopologyDescription>();
+  TENON_ASSIGN_OR_RETURN(*topology, DescribeCompiler(target, options));
   topology->platform_name = saved.platform_name;
   for (const auto& [process, kind] : saved.devices) AddAbsentDevice(*topology, process, kind);
   args.topology = topology.release();
@@ -256,6 +271,7 @@ void Destroy(PJRT_Client_Destroy_Args& args) {
   for (PJRT_Device* device : client->local_devices) {
     device->local->callback_queue().Drain();
     device->local->queue().Drain();
+    device->local->fence_queue().Drain();
   }
 }
 

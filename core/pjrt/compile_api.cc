@@ -1,6 +1,8 @@
 // The slots that make executables, or save them.
 #include <algorithm>
+#include <cstdio>
 #include <memory>
+#include <mutex>
 #include <utility>
 
 #include "absl/strings/escaping.h"
@@ -11,6 +13,7 @@
 #include "core/pjrt/guard.h"
 #include "core/pjrt/program.h"
 #include "core/pjrt/saved_executable.h"
+#include "core/pjrt/unit_check.h"
 #include "core/plan/encoding.h"
 #include "core/runtime/external/ffi_registry.h"
 #include "core/runtime/float_modes.h"
@@ -96,10 +99,52 @@ absl::Status AddDevices(const PJRT_Client& client, const Placement& placement,
   return absl::OkStatus();
 }
 
-absl::Status Load(const PJRT_Client& client, PJRT_Executable executable,
-                  PJRT_LoadedExecutable*& handle) {
+// The first call tries each of a GPU's matrix units.
+absl::StatusOr<bool> AreUnitsSound(PJRT_Client& client, const PJRT_Device& device) {
+  const std::lock_guard lock(client.units_mutex);
+  if (client.are_units_sound) return *client.are_units_sound;
+  PJRT_TopologyDescription topology = client.topology;
+  topology.compile_options.dump_dir.clear();
+  topology.compile_options.prefers_tf32 = true;
+  const auto compile =
+      [&](absl::string_view source) -> absl::StatusOr<std::shared_ptr<const Plan>> {
+    TENON_ASSIGN_OR_RETURN(const ProgramPtr program, CompileSource(topology, source, {}));
+    return std::shared_ptr<const Plan>(program, &program->plan);
+  };
+  for (const MatrixUnit& unit : topology.target.matrix_units) {
+    TENON_ASSIGN_OR_RETURN(const bool is_right, MultipliesRightly(unit, compile, device.local));
+    if (is_right) continue;
+    const std::string warning = Format(
+        "%s: the matrix unit %s gave a wrong answer, so Tenon uses none, and narrow products are "
+        "slower. Please report it, with the output of `devices --verbose`.\n",
+        device.description.name, unit.name);
+    std::fputs(warning.c_str(), stderr);
+    return client.are_units_sound.emplace(false);
+  }
+  return client.are_units_sound.emplace(true);
+}
+
+// Compiles a GPU's program again without matrix units, if they fail their check.
+absl::Status AvoidFaultyUnits(PJRT_Client& client, const PJRT_Device& device,
+                              PJRT_Executable& executable) {
+  const Program& program = *executable.program;
+  if (client.topology.target.gpu == nullptr || !program.plan.has_matrix_steps)
+    return absl::OkStatus();
+  TENON_ASSIGN_OR_RETURN(const bool are_sound, AreUnitsSound(client, device));
+  if (are_sound) return absl::OkStatus();
+  PJRT_TopologyDescription topology = client.topology;
+  topology.target.matrix_units.clear();
+  TENON_ASSIGN_OR_RETURN(executable.program,
+                         CompileSource(topology, program.source, executable.placement));
+  return absl::OkStatus();
+}
+
+absl::Status Load(PJRT_Client& client, PJRT_Executable executable, PJRT_LoadedExecutable*& handle) {
   auto result = std::make_unique<PJRT_LoadedExecutable>();
   TENON_RETURN_IF_ERROR(AddDevices(client, executable.placement, *result));
+  if (!result->devices.empty()) {
+    TENON_RETURN_IF_ERROR(AvoidFaultyUnits(client, *result->devices[0], executable));
+  }
   const std::shared_ptr<const Plan> plan(executable.program, &executable.program->plan);
   for (const PJRT_Device* device : result->devices) {
     TENON_ASSIGN_OR_RETURN(result->loaded.emplace_back(), Executable::Load(plan, device->local));

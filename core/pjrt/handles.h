@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -95,6 +96,10 @@ struct PJRT_Client {
   std::chrono::milliseconds collective_timeout{};
   // Held while a program with collectives is put in its devices' queues.
   tenon::PerProcess<std::mutex> launching{[] { return std::make_unique<std::mutex>(); }};
+
+  // Whether a GPU's matrix units gave the right answers, once a program has needed them.
+  std::mutex units_mutex;
+  std::optional<bool> are_units_sound;
 
   // Of the buffers that the host has yet to fill. Destroying the client fails them.
   std::mutex unfilled_mutex;

@@ -25,4 +25,5 @@ core_sources += files(
   'topology_api.cc',
   'transfer_api.cc',
   'transfer_manager_api.cc',
+  'unit_check.cc',
 )

@@ -1,4 +1,5 @@
 // The slots that make buffers, or copy them.
+#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -48,8 +49,10 @@ absl::Status FromHostBuffer(PJRT_Client_BufferFromHostBuffer_Args& args) {
   return absl::OkStatus();
 }
 
-absl::Status CheckAligned(absl::string_view what, const void* address, const Shape& shape) {
-  const int alignment = ByteSize(PartType(shape.type));
+absl::Status CheckAligned(absl::string_view what, const void* address, const Shape& shape,
+                          const Device& device) {
+  const int alignment =
+      std::max<int>(ByteSize(PartType(shape.type)), device.info().least_alignment);
   if (reinterpret_cast<uintptr_t>(address) % alignment == 0) return absl::OkStatus();
   return Invalid("%s is not aligned to %d bytes, as %s needs: copy it instead", what, alignment,
                  ToString(shape));
@@ -62,7 +65,9 @@ absl::Status CreateView(PJRT_Client_CreateViewOfDeviceBuffer_Args& args) {
   void* address = args.device_buffer_ptr;
   TENON_RETURN_IF_ERROR(
       ReadList("device_buffer_ptr", static_cast<char*>(address), ByteSize(shape)).status());
-  TENON_RETURN_IF_ERROR(CheckAligned("device_buffer_ptr", address, shape));
+  Device& device = memory->device->local->device();
+  TENON_RETURN_IF_ERROR(CheckAligned("device_buffer_ptr", address, shape, device));
+  if (args.stream != 0) TENON_RETURN_IF_ERROR(device.AwaitHostStream(args.stream));
 
   const Event returned = Event::Pending();
   if (args.on_delete_callback != nullptr) {
@@ -150,7 +155,8 @@ absl::Status Bitcast(PJRT_Buffer_Bitcast_Args& args) {
   TENON_ASSIGN_OR_RETURN(const Hold hold, source.Acquire());
   if (hold.block()->is_borrowed()) {
     TENON_ASSIGN_OR_RETURN(const void* address, hold.block()->Address());
-    TENON_RETURN_IF_ERROR(CheckAligned("the buffer's borrowed memory", address, shape));
+    TENON_RETURN_IF_ERROR(CheckAligned("the buffer's borrowed memory", address, shape,
+                                       hold.block()->device().device()));
   }
   std::unique_ptr<PJRT_Buffer> result(
       NewBuffer(args.buffer->memory, shape, {hold.block(), hold.ready()}));

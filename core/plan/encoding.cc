@@ -35,8 +35,8 @@ auto FieldsOf(T& value) {
     return std::tie(a, b, c, d, e, f, g);
   } else {
     static_assert(OneOf<T, Plan>);
-    auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n] = value;
-    return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n);
+    auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o] = value;
+    return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o);
   }
 }
 

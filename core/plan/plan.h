@@ -174,6 +174,7 @@ struct Plan {
   std::vector<ExternalCall> external_calls;
   PlanCost cost;
   int64_t work = 0;  // A rough count of operations; INT64_MAX when a loop's length is unknown.
+  bool has_matrix_steps = false;  // Some kernel runs a matrix unit's instruction on vectors.
   std::vector<PlanLabel> labels;
   std::vector<PlanTemporary> temporaries;  // Those in the entry's arena when it is fullest.
 };

@@ -7,6 +7,7 @@
 
 #include "core/base/format.h"
 #include "core/base/status.h"
+#include "core/runtime/exception.h"
 
 namespace tenon {
 namespace {
@@ -16,6 +17,8 @@ constexpr int64_t kMinSlackBytes = int64_t{16} << 20;
 // A smaller cache is not worth a thread.
 constexpr int64_t kMinSweptBytes = int64_t{1} << 20;
 constexpr std::chrono::seconds kSweepInterval{2};
+// Uploads run ahead of the kernels that read them by this much of each size, or by two arrays.
+constexpr int64_t kMaxBusyBytes = int64_t{128} << 20;
 
 // Sixteen sizes between powers of two, so that near sizes share blocks and little is wasted.
 int64_t CapacityFor(int64_t bytes) {
@@ -45,13 +48,22 @@ Allocator::~Allocator() {
   if (sweeper_.joinable()) sweeper_.join();
 }
 
-absl::StatusOr<Allocation> Allocator::Allocate(int64_t bytes, Lifetime lifetime) {
+absl::StatusOr<Allocation> Allocator::Allocate(int64_t bytes, Lifetime lifetime, Writer writer) {
+  TENON_ASSIGN_OR_RETURN(const Allocation allocation, Take(bytes, lifetime, writer));
+  if (writer == Writer::kComputeStream) return allocation;
+  absl::Status status = device_.Await(allocation.last_use);
+  if (status.ok()) return allocation;
+  Free(allocation);
+  return status;
+}
+
+absl::StatusOr<Allocation> Allocator::Take(int64_t bytes, Lifetime lifetime, Writer writer) {
   Allocation allocation{.bytes = bytes, .capacity = CapacityFor(bytes)};
   const std::lock_guard lock(mutex_);
   if (stats_.limit && bytes > *stats_.limit - stats_.bytes_in_use) {
     return OutOfMemory(bytes, /*over_limit=*/true);
   }
-  if (!TakeCached(allocation, lifetime)) TENON_RETURN_IF_ERROR(TakeNew(allocation));
+  if (!TakeCached(allocation, lifetime, writer)) TENON_RETURN_IF_ERROR(TakeNew(allocation));
   stats_.bytes_in_use += bytes;
   stats_.peak_bytes_in_use = std::max(stats_.peak_bytes_in_use, stats_.bytes_in_use);
   stats_.largest_allocation = std::max(stats_.largest_allocation, bytes);
@@ -64,11 +76,10 @@ void Allocator::Free(const Allocation& allocation) noexcept {
   stats_.bytes_in_use -= allocation.bytes;
   try {
     if (!sweeping_ && cached_bytes_ + allocation.capacity >= kMinSweptBytes) WakeSweeper();
-    bins_[allocation.capacity].push_back({allocation.address, clock_++});
+    bins_[allocation.capacity].push_back({allocation.address, clock_++, allocation.last_use});
     cached_bytes_ += allocation.capacity;
   } catch (const std::exception&) {
-    device_.Free(allocation.address, allocation.capacity);
-    stats_.pool_bytes -= allocation.capacity;
+    Release(allocation.address, allocation.capacity, allocation.last_use);
   }
 }
 
@@ -89,25 +100,40 @@ void Allocator::ResetPeaks() {
   stats_.largest_allocation = 0;
 }
 
-bool Allocator::TakeCached(Allocation& allocation, Lifetime lifetime) {
+bool Allocator::TakeCached(Allocation& allocation, Lifetime lifetime, Writer writer) {
   // A small temporary leaves the large blocks to those who need them, and to the sweeper.
   const bool any_larger = lifetime == Lifetime::kTemporary && allocation.bytes >= kMinSweptBytes;
   for (auto bin = bins_.lower_bound(allocation.capacity); bin != bins_.end(); ++bin) {
     auto& [capacity, blocks] = *bin;
     if (capacity > allocation.capacity && !any_larger) break;
-    if (blocks.empty()) continue;
-    allocation.address = blocks.back().address;
+    const std::optional<size_t> chosen = Choose(*bin, writer);
+    if (!chosen) continue;
+    allocation.address = blocks[*chosen].address;
     allocation.capacity = capacity;
-    blocks.pop_back();
+    allocation.last_use = blocks[*chosen].last_use;
+    blocks.erase(blocks.begin() + *chosen);
     cached_bytes_ -= capacity;
     return true;
   }
   return false;
 }
 
+// The newest block that `writer` need not wait for, or the oldest if enough are busy.
+std::optional<size_t> Allocator::Choose(const Bins::value_type& bin, Writer writer) const {
+  const auto& [capacity, blocks] = bin;
+  const Fence passed = device_.passed();
+  for (size_t i = blocks.size(); i-- > 0;) {
+    if (writer == Writer::kComputeStream || blocks[i].last_use <= passed) return i;
+  }
+  if (std::ssize(blocks) < std::max<int64_t>(kMaxBusyBytes / capacity, 2)) return std::nullopt;
+  return 0;
+}
+
 absl::Status Allocator::TakeNew(Allocation& allocation) {
+  // Cached blocks of this size were passed over as busy, so they are as good as in use.
+  const int64_t busy_bytes = bins_[allocation.capacity].size() * allocation.capacity;
   const int64_t peak = std::max(stats_.peak_bytes_in_use, stats_.bytes_in_use + allocation.bytes);
-  const int64_t budget = peak + std::max(peak / 8, kMinSlackBytes);
+  const int64_t budget = peak + busy_bytes + std::max(peak / 8, kMinSlackBytes);
   ShrinkPoolTo(std::min(budget, stats_.limit.value_or(budget)) - allocation.capacity);
 
   TENON_ASSIGN_OR_RETURN(allocation.address, device_.Allocate(allocation.capacity));
@@ -132,12 +158,18 @@ void Allocator::ShrinkPoolTo(int64_t bytes) {
   }
 }
 
+void Allocator::Release(void* address, int64_t capacity, Fence last_use) {
+  // After a failure the device runs nothing more.
+  CatchExceptions([&] { return device_.Await(last_use); }).IgnoreError();
+  device_.Free(address, capacity);
+  stats_.pool_bytes -= capacity;
+}
+
 void Allocator::ReleaseOldest(Bins::value_type& bin, size_t count) {
   auto& [capacity, blocks] = bin;
   for (size_t i = 0; i < count; ++i) {
-    device_.Free(blocks[i].address, capacity);
+    Release(blocks[i].address, capacity, blocks[i].last_use);
     cached_bytes_ -= capacity;
-    stats_.pool_bytes -= capacity;
   }
   blocks.erase(blocks.begin(), blocks.begin() + count);
 }

@@ -31,10 +31,15 @@ struct Allocation {
   void* address = nullptr;
   int64_t bytes = 0;
   int64_t capacity = 0;  // What the device was asked for.
+  Fence last_use = 0;    // The compute stream may be using the memory until then.
 };
 
 // A temporary is soon freed, so it may occupy a cached block of any larger size.
 enum class Lifetime { kTemporary, kLasting };
+
+// Who writes to new memory first. The compute stream can take a block that it has yet to finish
+// with, since it runs in order.
+enum class Writer { kComputeStream, kAnyone };
 
 // The cache never takes the pool much past the peak of what was in use, and a block that lies
 // unused for a few seconds goes back to the device. Thread-safe.
@@ -43,7 +48,7 @@ class Allocator {
   Allocator(Device& device, std::optional<int64_t> limit);
   ~Allocator();
 
-  absl::StatusOr<Allocation> Allocate(int64_t bytes, Lifetime lifetime);
+  absl::StatusOr<Allocation> Allocate(int64_t bytes, Lifetime lifetime, Writer writer);
   void Free(const Allocation& allocation) noexcept;
   // Gives every cached block back to the device.
   void EmptyCache();
@@ -55,13 +60,18 @@ class Allocator {
   struct CachedBlock {
     void* address;
     int64_t freed_at;  // On `clock_`.
+    Fence last_use;
   };
   using Bins = std::map<int64_t, std::vector<CachedBlock>>;  // By capacity; the oldest block first.
 
+  absl::StatusOr<Allocation> Take(int64_t bytes, Lifetime lifetime, Writer writer);
+
   // These need `mutex_` held.
-  bool TakeCached(Allocation& allocation, Lifetime lifetime);
+  bool TakeCached(Allocation& allocation, Lifetime lifetime, Writer writer);
+  std::optional<size_t> Choose(const Bins::value_type& bin, Writer writer) const;
   absl::Status TakeNew(Allocation& allocation);
   void ShrinkPoolTo(int64_t bytes);
+  void Release(void* address, int64_t capacity, Fence last_use);
   void ReleaseOldest(Bins::value_type& bin, size_t count);
   void ReleaseFreedBefore(int64_t time);
   void WakeSweeper();

@@ -1,5 +1,6 @@
 #include "core/runtime/block.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/base/status.h"
@@ -25,17 +26,19 @@ MemoryBlock::~MemoryBlock() {
   if (allocation_.address == nullptr) {
     device_->Promise(-bytes_);
   } else if (generation_ == ForkGeneration()) {
+    allocation_.last_use = std::max(allocation_.last_use, last_use_.load());
     device_->allocator().Free(allocation_);
   } else {
     device_->device().Free(allocation_.address, allocation_.capacity);
   }
 }
 
-absl::StatusOr<void*> MemoryBlock::Address() {
+absl::StatusOr<void*> MemoryBlock::Address(Writer writer) {
   void* address = address_.load(std::memory_order_acquire);
   if (address != nullptr) return address;
 
-  const absl::StatusOr<Allocation> allocation = device_->allocator().Allocate(bytes_, lifetime_);
+  const absl::StatusOr<Allocation> allocation =
+      device_->allocator().Allocate(bytes_, lifetime_, writer);
   if (!allocation.ok()) return WithContext(allocation.status(), device_->name());
   if (!address_.compare_exchange_strong(address, allocation->address)) {
     device_->allocator().Free(*allocation);
@@ -45,6 +48,12 @@ absl::StatusOr<void*> MemoryBlock::Address() {
   allocation_ = *allocation;
   generation_ = ForkGeneration();
   return allocation_.address;
+}
+
+void MemoryBlock::UseUntil(Fence fence) {
+  Fence known = last_use_;
+  while (known < fence && !last_use_.compare_exchange_weak(known, fence)) {
+  }
 }
 
 void MemoryBlock::ChargeTo(const ProfileKey& holder) {
@@ -69,6 +78,11 @@ Hold Hold::ForQueuedJob() const { return {block_, ready_, /*pins=*/false}; }
 absl::StatusOr<void*> Hold::AwaitAddress() const {
   TENON_RETURN_IF_ERROR(ready_.Await());
   return block_->Address();
+}
+
+absl::StatusOr<void*> Hold::AwaitSubmitted() const {
+  TENON_RETURN_IF_ERROR(ready_.submitted().Await());
+  return block_->Address(Writer::kComputeStream);
 }
 
 }  // namespace tenon

@@ -27,7 +27,9 @@ class MemoryBlock {
   bool is_borrowed() const { return is_borrowed_; }
 
   // These are thread-safe.
-  absl::StatusOr<void*> Address();
+  absl::StatusOr<void*> Address(Writer writer = Writer::kAnyone);
+  // The compute stream uses the memory until `fence`, which may be after the block has gone.
+  void UseUntil(Fence fence);
   // True for the first job to be queued with this block, which is charged with keeping it alive.
   bool IsNewToQueues() { return !was_queued_.exchange(true); }
 
@@ -42,6 +44,7 @@ class MemoryBlock {
   // Readers that the device's queue does not order. A lender counts as one, for good.
   std::atomic<int> pins_ = 0;
   std::atomic<bool> was_queued_ = false;
+  std::atomic<Fence> last_use_ = 0;
 
   bool is_borrowed_ = false;
   int64_t bytes_ = 0;
@@ -71,6 +74,8 @@ class Hold {
 
   // Waits for the array to be computed.
   absl::StatusOr<void*> AwaitAddress() const;
+  // Waits only until work that is submitted to the compute stream would find it computed.
+  absl::StatusOr<void*> AwaitSubmitted() const;
 
  private:
   Hold(std::shared_ptr<MemoryBlock> block, Event ready, bool pins);

@@ -32,8 +32,11 @@ class Stream {
  public:
   virtual absl::Status Launch(const Code& code, int kernel, absl::Span<void* const> arguments,
                               void* scratch) = 0;
-  // `from` may be on any device of the same client.
   virtual absl::Status Copy(void* to, const void* from, int64_t bytes) = 0;
+  // `from` may be on any device of the same client.
+  virtual absl::Status CopyFromPeer(void* to, const void* from, int64_t bytes) {
+    return Copy(to, from, bytes);
+  }
   // Arrays are dense and row-major on the device.
   virtual absl::Status Upload(void* to, const HostArray& from) = 0;
   virtual absl::Status Download(const HostArray& to, const void* from) = 0;
@@ -53,7 +56,12 @@ struct DeviceInfo {
   bool is_host_memory = false;  // The host can use the device's addresses, and the reverse.
   std::optional<int64_t> memory_bytes;
   std::map<std::string, std::string> attributes;  // Whatever else a host may show.
+  bool is_asynchronous = false;                   // Submit may return before the work is done.
+  int least_alignment = 1;  // In bytes, of memory that kernels use, whatever its type.
 };
+
+// A point in a device's compute stream: the number of submissions before it. 0 has always passed.
+using Fence = int64_t;
 
 // Any number of threads may call a device at once.
 class Device {
@@ -68,8 +76,25 @@ class Device {
 
   virtual absl::StatusOr<std::unique_ptr<Code>> Load(const Plan& plan) = 0;
 
-  // Lends `submit` a stream on the calling thread, and returns when all that it submitted is done.
-  virtual absl::Status Run(absl::FunctionRef<absl::Status(Stream&)> submit) = 0;
+  // Lends `work` a stream on the calling thread, and returns when all that it put there is done.
+  // That stream does not wait for the compute stream.
+  virtual absl::Status Run(absl::FunctionRef<absl::Status(Stream&)> work) = 0;
+
+  // The rest is for an asynchronous device.
+
+  // Lends `work` the compute stream, which runs after all that earlier calls put there. The work is
+  // done when the fence has passed, or by the time that an error is returned.
+  virtual absl::StatusOr<Fence> Submit(absl::FunctionRef<absl::Status(Stream&)> work) {
+    absl::Status status = Run(work);
+    if (!status.ok()) return status;
+    return Fence{0};
+  }
+  virtual absl::Status Await(Fence /*fence*/) { return absl::OkStatus(); }
+  // The latest fence that has been awaited.
+  virtual Fence passed() const { return 0; }
+
+  // Waits for a stream that the host has from the device's driver.
+  virtual absl::Status AwaitHostStream(intptr_t /*stream*/) { return absl::OkStatus(); }
 };
 
 }  // namespace tenon

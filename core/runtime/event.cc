@@ -4,6 +4,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
@@ -27,6 +28,7 @@ struct Event::State {
   std::mutex mutex;
   std::condition_variable finished;
   absl::InlinedVector<Callback, 2> callbacks;
+  std::optional<Event> submitted;
 };
 
 Event Event::Finished(absl::Status status) noexcept {
@@ -52,6 +54,16 @@ Event Event::Pending() {
   Event event;
   event.state_ = std::make_shared<State>();
   return event;
+}
+
+Event Event::Pending(Event submitted) {
+  Event event = Pending();
+  event.state_->submitted = std::move(submitted);
+  return event;
+}
+
+const Event& Event::submitted() const {
+  return !IsReady() && state_->submitted ? *state_->submitted : *this;
 }
 
 bool Event::Set(absl::Status status) const {

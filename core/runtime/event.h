@@ -17,11 +17,16 @@ class Event {
   Event() = default;  // Has succeeded already, and costs nothing.
   static Event Finished(absl::Status status) noexcept;
   static Event Pending();
+  // For work on an asynchronous device, which is in the compute stream once `submitted` succeeds.
+  static Event Pending(Event submitted);
 
   // Runs the callbacks on this thread. Returns false, and does nothing, if there is an outcome.
   bool Set(absl::Status status) const;
 
   bool operator==(const Event&) const = default;
+
+  // What later work in the same compute stream must wait for: that earlier event, or else this one.
+  const Event& submitted() const;
 
   bool IsReady() const;
   absl::Status Await() const;

@@ -4,6 +4,7 @@
 #include <list>
 #include <optional>
 #include <utility>
+#include <variant>
 
 #include "core/base/status.h"
 #include "core/runtime/collectives/communicator.h"
@@ -45,16 +46,33 @@ bool DifferOnlyInUnitAxes(Shape a, Shape b) {
   return a == b;
 }
 
-bool IsReady(const Hold& hold) { return hold.ready().IsReady(); }
+bool IsSubmitted(const Hold& hold) { return hold.ready().submitted().IsReady(); }
 
 std::vector<Event> PendingEvents(const Holds& holds) {
   std::vector<Event> events;
   for (const Hold& hold : holds) {
-    if (!IsReady(hold) && std::ranges::count(events, hold.ready()) == 0) {
-      events.push_back(hold.ready());
-    }
+    const Event& event = hold.ready().submitted();
+    if (!event.IsReady() && std::ranges::count(events, event) == 0) events.push_back(event);
   }
   return events;
+}
+
+// Whether the host can submit it without reading from the device.
+bool IsStraightLine(const PlanFunction& function) {
+  return std::ranges::all_of(function.steps, [](const Step& step) {
+    return std::holds_alternative<LaunchStep>(step.action) ||
+           std::holds_alternative<CopyStep>(step.action) ||
+           std::holds_alternative<CallStep>(step.action);
+  });
+}
+
+// The event of work that is done only some time after `submitted`, unless that fails.
+Event DoneAfter(const Event& submitted) {
+  Event done = Event::Pending(submitted);
+  submitted.OnReady([done](const absl::Status& status) {
+    if (!status.ok()) done.Set(status);
+  });
+  return done;
 }
 
 ProfileKey HolderOf(const Plan& plan, const std::string& kind, std::optional<int> label) {
@@ -106,7 +124,10 @@ Executable::Executable(std::shared_ptr<const Plan> plan, std::shared_ptr<LocalDe
       has_exchanges_(
           std::ranges::any_of(plan_->external_calls,
                               [](const ExternalCall& call) { return call.exchange.has_value(); })),
-      has_callbacks_(std::ranges::any_of(plan_->external_calls, IsHostTransfer)) {
+      has_callbacks_(std::ranges::any_of(plan_->external_calls, IsHostTransfer)),
+      is_asynchronous_(device_->device().info().is_asynchronous),
+      waits_for_stream_(is_asynchronous_ &&
+                        !std::ranges::all_of(plan_->functions, IsStraightLine)) {
   for (const PlanResult& result : plan_->results) result_bytes_.push_back(ByteSize(result.shape));
 }
 
@@ -168,7 +189,7 @@ Execution Executable::Start(Arguments arguments) const {
     if (buffer != nullptr && !buffer->Delete()) buffer = nullptr;
   }
   try {
-    return Submit(arguments);
+    return Dispatch(arguments);
   } catch (...) {
     for (int i = 0; i < arguments.donated.size(); ++i) {
       const Hold& hold = arguments.holds[i];
@@ -184,6 +205,7 @@ WorkQueue& Executable::QueueOf(Route route) const {
 
 void Executable::WaitForRoom(Route route) const {
   QueueOf(route).WaitForRoom(device_->most_queued_bytes());
+  if (is_asynchronous_) device_->fence_queue().WaitForRoom(INT64_MAX);
 }
 
 bool Executable::IsNested(Route route) const {
@@ -193,9 +215,8 @@ bool Executable::IsNested(Route route) const {
 // A host's copy of an array, such as jnp.array(x), is a program on borrowed memory. It counts as
 // short at any size, so that the host may change the original as soon as it is started.
 bool Executable::IsShort(const Holds& holds) const {
-  if (has_exchanges_ || has_callbacks_ || plan_->functions.size() > kMaxSmallFunctions) {
-    return false;
-  }
+  if (has_exchanges_ || has_callbacks_ || waits_for_stream_) return false;
+  if (plan_->functions.size() > kMaxSmallFunctions) return false;
   if (plan_->work <= kMaxSmallWork) return true;
   int64_t borrowed_bytes = 0;
   for (int i = 0; i < holds.size(); ++i) {
@@ -205,7 +226,7 @@ bool Executable::IsShort(const Holds& holds) const {
 }
 
 // Throws only before it has run or queued anything.
-Execution Executable::Submit(Arguments& arguments) const {
+Execution Executable::Dispatch(Arguments& arguments) const {
   const Holds& holds = arguments.holds;
   WorkQueue& queue = device_->queue();
   // Such a run overtakes the queued jobs, which may have yet to read what it was donated.
@@ -227,7 +248,7 @@ Execution Executable::Submit(Arguments& arguments) const {
   if (is_nested || arguments.route == Route::kCaller) {
     if (overwrites) queue.WhenIdle().Await().IgnoreError();
     execution.done = RunHere(arguments, execution.results);
-  } else if (IsShort(holds) && std::ranges::all_of(holds, IsReady) &&
+  } else if (IsShort(holds) && std::ranges::all_of(holds, IsSubmitted) &&
              (!overwrites || queue.IsIdle())) {
     execution.done = RunHere(arguments, execution.results);
   } else {
@@ -237,11 +258,17 @@ Execution Executable::Submit(Arguments& arguments) const {
 }
 
 Event Executable::RunHere(const Arguments& arguments, const Blocks& results) const {
-  return Event::Finished(CatchExceptions([&] {
+  Event done;
+  absl::Status status = CatchExceptions([&] {
+    if (is_asynchronous_) {
+      device_->fence_queue().WaitForRoom(INT64_MAX);
+      done = Event::Pending(/*submitted=*/Event());
+    }
     MemoryBlock temporary(device_, temporary_bytes_, Lifetime::kTemporary);
     device_->WaitForMemory();
-    return Run(arguments.holds, results, temporary, arguments.context.get());
-  }));
+    return Run(arguments.holds, results, temporary, arguments.context.get(), done);
+  });
+  return status.ok() ? done : Event::Finished(std::move(status));
 }
 
 Event Executable::Enqueue(Arguments& arguments, const Blocks& results, bool overwrites) const {
@@ -257,43 +284,73 @@ Event Executable::Enqueue(Arguments& arguments, const Blocks& results, bool over
     // A later donation waits for the device's queue, but not for what runs beside it.
     const bool pins = is_beside && std::ranges::count(results, hold.block()) == 0;
     queued.push_back(pins ? Hold(hold.block(), hold.ready()) : hold.ForQueuedJob());
-    if (hold.block()->IsNewToQueues() && IsReady(hold)) {
+    if (hold.block()->IsNewToQueues() && IsSubmitted(hold)) {
       job.held_bytes += ByteSize(plan_->parameters[i].shape);
     }
   }
+  const Event submitted = Event::Pending();
+  Event done = is_asynchronous_ ? DoneAfter(submitted) : submitted;
   job.run =
-      [self = shared_from_this(), queued = std::move(queued), results,
+      [self = shared_from_this(), queued = std::move(queued), results, done,
        temporary = std::make_unique<MemoryBlock>(device_, temporary_bytes_, Lifetime::kTemporary),
        context = std::move(arguments.context), expected = IsProfiling() ? ExpectRun() : nullptr] {
-        absl::Status status =
-            CatchExceptions([&] { return self->Run(queued, results, *temporary, context.get()); });
+        absl::Status status = CatchExceptions(
+            [&] { return self->Run(queued, results, *temporary, context.get(), done); });
         if (self->has_exchanges_) context->communicator->Leave(status);
         return status;
       };
   if (!has_exchanges_) WaitForRoom(arguments.route);
-  return QueueOf(arguments.route).Push(std::move(job));
+  QueueOf(arguments.route).Push(std::move(job), submitted);
+  return done;
 }
 
 absl::Status Executable::Run(const Holds& arguments, const Blocks& results, MemoryBlock& temporary,
-                             const CallContext* context) const {
+                             const CallContext* context, const Event& done) const {
+  TENON_ASSIGN_OR_RETURN(const Fence fence, SubmitSteps(arguments, results, temporary, context));
+  if (!is_asynchronous_) return absl::OkStatus();
+  for (const Hold& argument : arguments) argument.block()->UseUntil(fence);
+  for (const std::shared_ptr<MemoryBlock>& result : results) result->UseUntil(fence);
+  temporary.UseUntil(fence);
+  absl::Status status = CatchExceptions([&] { return Retire(fence, arguments, done); });
+  if (!status.ok()) device_->device().Await(fence).IgnoreError();
+  return status;
+}
+
+// The code and borrowed memory cannot be freed in the stream's order, so they last until the fence.
+absl::Status Executable::Retire(Fence fence, const Holds& arguments, const Event& done) const {
+  Blocks borrowed;
+  for (const Hold& argument : arguments) {
+    if (argument.block()->is_borrowed()) borrowed.push_back(argument.block());
+  }
+  Job job{.prerequisites = {done.submitted()}, .may_overtake = true};
+  job.run = [self = shared_from_this(), borrowed = std::move(borrowed), fence] {
+    return self->device_->device().Await(fence);
+  };
+  device_->fence_queue().Push(std::move(job), done);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Fence> Executable::SubmitSteps(const Holds& arguments, const Blocks& results,
+                                              MemoryBlock& temporary,
+                                              const CallContext* context) const {
   Addresses from(arguments.size());
   for (int i = 0; i < arguments.size(); ++i) {
-    TENON_ASSIGN_OR_RETURN(from[i], arguments[i].AwaitAddress());
+    TENON_ASSIGN_OR_RETURN(from[i], arguments[i].AwaitSubmitted());
   }
   Addresses to(results.size());
   for (int i = 0; i < results.size(); ++i) {
-    TENON_ASSIGN_OR_RETURN(to[i], results[i]->Address());
+    TENON_ASSIGN_OR_RETURN(to[i], results[i]->Address(Writer::kComputeStream));
   }
   char* arena = nullptr;
   if (temporary_bytes_ > 0) {
-    TENON_ASSIGN_OR_RETURN(void* address, temporary.Address());
+    TENON_ASSIGN_OR_RETURN(void* address, temporary.Address(Writer::kComputeStream));
     arena = static_cast<char*>(address);
   }
 
   std::list<MemoryCharge> charges;
   if (IsProfiling()) charges = ChargeMemory(*plan_, results, temporary_bytes_);
   const TraceSpan span(plan_->name);
-  return device_->device().Run([&](Stream& stream) {
+  return device_->device().Submit([&](Stream& stream) {
     for (int i = 0; i < results.size(); ++i) {
       const std::optional<int> donor = plan_->results[i].donor;
       if (!donor || to[i] == from[*donor]) continue;

@@ -68,11 +68,15 @@ class Executable : public std::enable_shared_from_this<Executable> {
   WorkQueue& QueueOf(Route route) const;
   bool IsNested(Route route) const;
   bool IsShort(const Holds& holds) const;
-  Execution Submit(Arguments& arguments) const;
+  Execution Dispatch(Arguments& arguments) const;
   Event RunHere(const Arguments& arguments, const Blocks& results) const;
   Event Enqueue(Arguments& arguments, const Blocks& results, bool overwrites) const;
+  // On an asynchronous device, success means that the work is submitted and `done` will be set.
   absl::Status Run(const Holds& arguments, const Blocks& results, MemoryBlock& temporary,
-                   const CallContext* context) const;
+                   const CallContext* context, const Event& done) const;
+  absl::StatusOr<Fence> SubmitSteps(const Holds& arguments, const Blocks& results,
+                                    MemoryBlock& temporary, const CallContext* context) const;
+  absl::Status Retire(Fence fence, const Holds& arguments, const Event& done) const;
 
   std::shared_ptr<const Plan> plan_;
   std::shared_ptr<LocalDevice> device_;
@@ -85,6 +89,8 @@ class Executable : public std::enable_shared_from_this<Executable> {
   bool has_donation_;
   bool has_exchanges_;
   bool has_callbacks_;
+  bool is_asynchronous_;
+  bool waits_for_stream_;  // A step may wait for all the work that is ahead of it on the device.
 };
 
 }  // namespace tenon

@@ -10,7 +10,12 @@ namespace {
 constexpr int64_t kMaxQueuedBytes = int64_t{128} << 20;
 constexpr int64_t kQueuedShareOfCapacity = 8;
 
-std::unique_ptr<WorkQueue> MakeQueue() { return std::make_unique<WorkQueue>(); }
+// A host may be further ahead of the device than of a queue: a submitted execution holds little.
+constexpr int kMaxSubmitted = 256;
+
+auto QueueMaker(int max_depth) {
+  return [max_depth] { return std::make_unique<WorkQueue>(max_depth); };
+}
 
 }  // namespace
 
@@ -20,8 +25,9 @@ LocalDevice::LocalDevice(std::string name, std::unique_ptr<Device> device,
       device_(std::move(device)),
       capacity_(device_->info().memory_bytes),
       allocator_([=, this] { return std::make_unique<Allocator>(*device_, memory_limit); }),
-      queue_(MakeQueue),
-      callback_queue_(MakeQueue) {
+      queue_(QueueMaker(WorkQueue::kDefaultDepth)),
+      callback_queue_(QueueMaker(WorkQueue::kDefaultDepth)),
+      fence_queue_(QueueMaker(kMaxSubmitted)) {
   if (memory_limit) capacity_ = std::min(*memory_limit, capacity_.value_or(INT64_MAX));
 }
 

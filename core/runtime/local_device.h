@@ -26,6 +26,8 @@ class LocalDevice {
   WorkQueue& queue() { return queue_.get(); }
   // For programs that wait for their host, which may in turn be waiting for `queue`.
   WorkQueue& callback_queue() { return callback_queue_.get(); }
+  // Waits for the fences of an asynchronous device, so that no other thread has to.
+  WorkQueue& fence_queue() { return fence_queue_.get(); }
 
   // The memory limit or the device's memory, whichever is less.
   std::optional<int64_t> capacity() const { return capacity_; }
@@ -45,6 +47,7 @@ class LocalDevice {
   PerProcess<Allocator> allocator_;
   PerProcess<WorkQueue> queue_;
   PerProcess<WorkQueue> callback_queue_;
+  PerProcess<WorkQueue> fence_queue_;
 };
 
 }  // namespace tenon

@@ -9,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "core/base/status.h"
 #include "os/os.h"
@@ -61,6 +62,30 @@ absl::Status ParseSwitch(absl::string_view text, bool& value) {
 absl::Status ParseSubnormals(absl::string_view text, bool& flushes) {
   flushes = text == "flush";
   return flushes || text == "keep" ? absl::OkStatus() : Invalid("expected keep or flush");
+}
+
+absl::Status ParseProducts(absl::string_view text, bool& prefers_tf32) {
+  prefers_tf32 = text == "tf32";
+  return prefers_tf32 || text == "exact" ? absl::OkStatus() : Invalid("expected exact or tf32");
+}
+
+absl::Status ParseGraphs(absl::string_view text, std::optional<bool>& graphs) {
+  if (text == "auto") return absl::OkStatus();
+  graphs = text == "on";
+  if (text == "on" || text == "off" || absl::SimpleAtob(text, &*graphs)) return absl::OkStatus();
+  return Invalid("expected auto, on or off");
+}
+
+absl::Status ParseDevices(absl::string_view text, std::vector<int>& devices) {
+  if (text == "all") return absl::OkStatus();
+  for (const absl::string_view entry : absl::StrSplit(text, ',')) {
+    int device = 0;
+    if (!absl::SimpleAtoi(entry, &device) || device < 0) {
+      return Invalid("expected all, or a list of numbers such as 0,2");
+    }
+    devices.push_back(device);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status ParseText(absl::string_view text, std::string& value) {
@@ -123,6 +148,9 @@ constexpr OptionInfo kOptions[] = {
     {"cache_dir", [](auto text, auto& to) { return ParseCacheDir(text, to.cache_dir); }},
     {"cache_limit", [](auto text, auto& to) { return ParseCacheLimit(text, to); }},
     {"cublas", [](auto text, auto& to) { return ParsePath(text, to.cublas); }},
+    {"f32_products", [](auto text, auto& to) { return ParseProducts(text, to.prefers_tf32); }},
+    {"graphs", [](auto text, auto& to) { return ParseGraphs(text, to.graphs); }},
+    {"visible_devices", [](auto text, auto& to) { return ParseDevices(text, to.visible_devices); }},
     {"dump_dir", [](auto text, auto& to) { return ParsePath(text, to.dump_dir); }},
     {"optimize", [](auto text, auto& to) { return ParseSwitch(text, to.optimize); }},
     {"verify", [](auto text, auto& to) { return ParseSwitch(text, to.verify); }},

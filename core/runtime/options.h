@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -25,10 +26,13 @@ struct Options {
   std::string cache_dir;  // Absolute, or empty for no cache.
   int64_t cache_limit = 256 << 20;
   std::string cublas;
+  std::optional<bool> graphs;        // None leaves it to the plugin.
+  std::vector<int> visible_devices;  // Empty for all.
   std::string dump_dir;
   bool optimize = true;
   bool verify = false;
   bool flushes_subnormals = false;
+  bool prefers_tf32 = false;
   bool await_callbacks = false;
   std::string reported_name;  // Empty for the plugin's own.
 

@@ -95,6 +95,12 @@ void CountRun(const Plan& plan, ProfileClock::duration time, absl::Span<const Ta
   }
 }
 
+void NoteInProfile(std::string note) {
+  Recorder& recorder = TheRecorder();
+  const std::lock_guard lock(recorder.mutex);
+  recorder.profile.notes.insert(std::move(note));
+}
+
 std::shared_ptr<void> ExpectRun() {
   const auto count = [](Recorder* recorder, int change) {
     const std::lock_guard lock(recorder->mutex);

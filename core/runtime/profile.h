@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "absl/strings/string_view.h"
@@ -50,6 +51,7 @@ struct Profile {
   std::map<ProfileKey, StepTotals> steps;
   std::map<std::string, ProgramTotals> programs;
   std::map<ProfileKey, int64_t> bytes_at_peak;  // On all devices together.
+  std::set<std::string> notes;
 };
 
 // There is one profile for the process. Returns false if it is running already.
@@ -61,6 +63,8 @@ bool IsProfiling();
 // For a profile that is running. `steps` has an entry for each of the plan's labels.
 void CountCompile(const Plan& plan, ProfileClock::duration time);
 void CountRun(const Plan& plan, ProfileClock::duration time, absl::Span<const Tally> steps);
+// A sentence for the end of the table, where it stands once.
+void NoteInProfile(std::string note);
 
 // A run is expected until the last copy of this is gone.
 std::shared_ptr<void> ExpectRun();

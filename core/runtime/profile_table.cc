@@ -136,11 +136,17 @@ std::string PrintMemory(const Profile& profile) {
                       Remainder(profile.bytes_at_peak.size(), kMostHolders));
 }
 
+std::string PrintNotes(const Profile& profile) {
+  std::string text = profile.notes.empty() ? "" : "\nNotes\n";
+  for (const std::string& note : profile.notes) absl::StrAppend(&text, "  ", note, "\n");
+  return text;
+}
+
 }  // namespace
 
 std::string Print(const Profile& profile, absl::string_view platform) {
   return absl::StrCat("Profile of ", platform, "\n\n", PrintSteps(profile), "\n",
-                      PrintPrograms(profile), "\n", PrintMemory(profile));
+                      PrintPrograms(profile), "\n", PrintMemory(profile), PrintNotes(profile));
 }
 
 }  // namespace tenon

@@ -24,7 +24,8 @@ absl::Status CopyBlock(MemoryBlock& target, const Hold& source, int64_t bytes) {
   TENON_ASSIGN_OR_RETURN(const void* from, source.AwaitAddress());
   TENON_ASSIGN_OR_RETURN(void* to, target.Address());
   if (IsProfiling()) target.ChargeTo({.name = "copies of arrays"});
-  return target.device().device().Run([&](Stream& stream) { return stream.Copy(to, from, bytes); });
+  return target.device().device().Run(
+      [&](Stream& stream) { return stream.CopyFromPeer(to, from, bytes); });
 }
 
 }  // namespace

@@ -19,7 +19,6 @@ using Clock = std::chrono::steady_clock;
 
 // With one job running and one waiting, the device never idles.
 constexpr int kMinDepth = 2;
-constexpr int kMaxDepth = 64;
 // A host that is interrupted still has to wait for what it has queued.
 constexpr std::chrono::seconds kMaxQueuedTime{1};
 // A host sleeps through short jobs for this long, since waking it for each would slow both threads.
@@ -37,6 +36,7 @@ struct WorkQueue::State {
   static inline thread_local State* served = nullptr;
   static inline thread_local bool is_in_job = false;
 
+  int max_depth = kMinDepth;
   std::mutex mutex;
   std::condition_variable changed;  // An entry may have become able to start.
   std::condition_variable progressed;
@@ -113,7 +113,7 @@ struct WorkQueue::State {
 
   // These need `mutex` held.
   int Depth() const {
-    return std::clamp<int64_t>(kMaxQueuedTime / last_job_time, kMinDepth, kMaxDepth);
+    return std::clamp<int64_t>(kMaxQueuedTime / last_job_time, kMinDepth, max_depth);
   }
   bool IsHalfEmpty() const { return unsettled <= Depth() / 2; }
   void Watch(std::unique_lock<std::mutex>& lock, absl::FunctionRef<bool()> holds) {
@@ -123,7 +123,9 @@ struct WorkQueue::State {
   }
 };
 
-WorkQueue::WorkQueue() : state_(std::make_shared<State>()) {}
+WorkQueue::WorkQueue(int max_depth) : state_(std::make_shared<State>()) {
+  state_->max_depth = max_depth;
+}
 
 WorkQueue::~WorkQueue() {
   if (!thread_.joinable()) return;
@@ -139,8 +141,7 @@ WorkQueue::~WorkQueue() {
   }
 }
 
-Event WorkQueue::Push(Job job) {
-  Event done = Event::Pending();
+Event WorkQueue::Push(Job job, Event done) {
   for (const Event& prerequisite : job.prerequisites) {
     prerequisite.OnReady([state = state_](const absl::Status&) { state->Wake(); });
   }
@@ -177,7 +178,7 @@ void WorkQueue::WaitForRoom(int64_t most_held_bytes) {
   }
   state.Watch(lock, [&] {
     return state.unsettled < kMinDepth ||
-           (state.unsettled < kMaxDepth && state.held_bytes <= most_held_bytes);
+           (state.unsettled < state.max_depth && state.held_bytes <= most_held_bytes);
   });
 }
 

@@ -24,11 +24,15 @@ struct Job {
 
 class WorkQueue {
  public:
-  WorkQueue();  // The thread starts with the first job.
+  static constexpr int kDefaultDepth = 64;
+
+  // A host may be `max_depth` short jobs ahead. The thread starts with the first job.
+  explicit WorkQueue(int max_depth = kDefaultDepth);
   ~WorkQueue();
 
-  // The job is destroyed before its event is set, so whoever waits finds its memory free.
-  Event Push(Job job);
+  // Returns `done`. The job is destroyed before that is set, so whoever waits finds its memory
+  // free.
+  Event Push(Job job, Event done = Event::Pending());
 
   // Whether every job pushed so far has run, and an event for when they will have.
   bool IsIdle() const;

@@ -106,17 +106,13 @@ absl::StatusOr<const InstructionSet*> InstructionSetNamed(absl::string_view name
 // `choice` is the option matrix_units.
 absl::StatusOr<std::vector<MatrixUnit>> ChooseUnits(const Features& features,
                                                     absl::string_view choice) {
+  TENON_RETURN_IF_ERROR(CheckUnitChoice(choice));
   std::vector<MatrixUnit> units;
-  std::vector<absl::string_view> names;
-  for (MatrixUnit unit : AllMatrixUnits()) {
+  for (MatrixUnit unit : CpuMatrixUnits()) {
     unit.is_portable = !HasAll(features, unit.needs);
     if (choice == unit.name || (choice == "native" && !unit.is_portable)) units.push_back(unit);
-    names.push_back(unit.name);
   }
-  if (!units.empty() || choice == "off") return units;
-  return Invalid(
-      "the option matrix_units (TENON_MATRIX_UNITS) is \"%s\": expected %s, off or native",
-      absl::Utf8SafeCEscape(choice), absl::StrJoin(names, ", "));
+  return units;
 }
 
 }  // namespace

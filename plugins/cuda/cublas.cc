@@ -56,9 +56,9 @@ class Library final : public gpu::MatrixLibrary {
   Library(std::string file, gpu::Context& context, int64_t workspace_bytes)
       : file_(std::move(file)), context_(context), workspace_bytes_(workspace_bytes) {}
 
-  bool Start() override {
-    std::call_once(started_, [this] { handle_ = CreateHandle(); });
-    return handle_ != nullptr;
+  absl::Status Start() override {
+    std::call_once(started_, [this] { failure_ = WithContext(CreateHandle(), file_); });
+    return failure_;
   }
 
   int64_t workspace_bytes() const override { return workspace_bytes_ + kWorkspaceAlignment; }
@@ -77,18 +77,17 @@ class Library final : public gpu::MatrixLibrary {
   }
 
  private:
-  gpu::Owned<Handle> CreateHandle() {
-    absl::StatusOr<gpu::Symbols> opened = gpu::Symbols::Open(file_);
-    if (!opened.ok()) return nullptr;
-    gpu::Symbols& symbols = *opened;
+  absl::Status CreateHandle() {
+    TENON_ASSIGN_OR_RETURN(gpu::Symbols symbols, gpu::Symbols::Open(file_));
     Calls& calls = calls_;
     TENON_CUBLAS_SYMBOLS(TENON_BIND_SYMBOL)
+    if (const char* missing = symbols.TakeMissing())
+      return gpu::Unavailable("it lacks %s", missing);
     Handle created = nullptr;
-    if (symbols.TakeMissing() != nullptr || calls.create(&created) != kSuccess) return nullptr;
-    gpu::Owned<Handle> handle = context_.Own(created, calls.destroy);
+    TENON_RETURN_IF_ERROR(Check(calls.create(&created)));
+    handle_ = context_.Own(created, calls.destroy);
     // This mode also leaves TF32 off.
-    if (calls.set_math_mode(created, kFullPrecisionSums) != kSuccess) return nullptr;
-    return handle;
+    return Check(calls.set_math_mode(created, kFullPrecisionSums));
   }
 
   template <typename Sum>
@@ -109,6 +108,7 @@ class Library final : public gpu::MatrixLibrary {
   const int64_t workspace_bytes_;
 
   std::once_flag started_;
+  absl::Status failure_;
   Calls calls_ = {};
   gpu::Owned<Handle> handle_;
   std::mutex mutex_;  // The handle holds the stream and the workspace.

@@ -27,36 +27,44 @@ const char* BindSymbols(gpu::Symbols& symbols, Calls& calls) {
   return symbols.TakeMissing();
 }
 
-absl::Status ExplainStart(const gpu::Driver& driver, Result result) {
-  if (result == kSuccess) return absl::OkStatus();
-  const char* remedy = "Check that `nvidia-smi` works, and reinstall the driver if it does not.";
+const char* Remedy(Result result) {
   switch (result) {
     case kDeviceUnavailable:
-      remedy = "The GPU is busy or reserved: `nvidia-smi` shows its compute mode and its users.";
-      break;
+      return "The GPU is busy or reserved: `nvidia-smi` shows its compute mode and its users.";
+    case kNoJitCompiler:
+      return "The driver's libnvidia-ptxjitcompiler.so.1 is missing: install it, or pass it into "
+             "the container with libcuda.so.1.";
+    case kSystemNotReady:
+      return "A daemon of the driver is not running: with NVSwitch, start nvidia-fabricmanager.";
     case kDriverMismatch:
-      remedy =
-          "The library and the kernel module are of different versions: reboot, or "
-          "reinstall the driver.";
-      break;
+      return "The library and the kernel module are of different versions: reboot, or reinstall "
+             "the driver.";
     case kCompatibilityUnsupported:
-      remedy =
-          "This GPU cannot use a forward-compatibility library: remove cuda-compat from the "
-          "library path.";
-      break;
-    default: break;
+      return "This GPU cannot use a forward-compatibility library: remove cuda-compat from the "
+             "library path.";
+    default: return nullptr;
   }
-  return Unavailable("%s. %s", driver.Check(result, "start " + driver.description).message(),
-                     remedy);
+}
+
+absl::Status ExplainStart(const gpu::Driver& driver, Result result) {
+  if (result == kSuccess) return absl::OkStatus();
+  const absl::Status failure = driver.Check(result, "start " + driver.description);
+  if (Remedy(result) != nullptr) return absl::UnavailableError(failure.message());
+  return Unavailable("%s. Check that `nvidia-smi` works, and reinstall the driver if it does not.",
+                     failure.message());
 }
 
 class PrimaryContext final : public gpu::Context {
  public:
-  PrimaryContext(const CudaDriver& driver, int device)
-      : Context(driver.common), calls_(driver.calls), device_(device) {}
+  PrimaryContext(const CudaDriver& driver, const gpu::Gpu& gpu)
+      : Context(driver.common, gpu), calls_(driver.calls), device_(gpu.handle) {}
 
   ~PrimaryContext() override {
     if (context_ != nullptr && gpu::CheckNotForked().ok()) calls_.release_context(device_);
+  }
+
+  Result EnablePeerAccess(const Context& peer) override {
+    return calls_.enable_peer_access(static_cast<const PrimaryContext&>(peer).context_, 0);
   }
 
  private:
@@ -85,7 +93,7 @@ class PrimaryContext final : public gpu::Context {
 
 }  // namespace
 
-absl::StatusOr<CudaDriver> OpenDriver() {
+absl::StatusOr<CudaDriver> OpenDriver(const Options& options) {
   absl::StatusOr<gpu::Symbols> symbols = gpu::Symbols::Open(kDriverLibrary);
   if (!symbols.ok()) {
     return Unavailable(
@@ -98,6 +106,7 @@ absl::StatusOr<CudaDriver> OpenDriver() {
   CudaDriver driver;
   Calls& calls = driver.calls;
   const char* missing = BindSymbols(*symbols, calls);
+  if (!options.graphs.value_or(true)) calls.begin_capture = nullptr;
   if (missing != nullptr) {
     return Unavailable("the NVIDIA driver %s is too old: it lacks %s. Install one for %s or later.",
                        symbols->path(), missing, VersionName(kOldestDriver));
@@ -117,6 +126,7 @@ absl::StatusOr<CudaDriver> OpenDriver() {
             return get_name(result, &name) == kSuccess ? name : nullptr;
           },
       .description = Format("%s (%s)", VersionName(driver.version), symbols->path()),
+      .remedy = Remedy,
   };
   TENON_RETURN_IF_ERROR(ExplainStart(driver.common, asked));
   if (driver.version < kOldestDriver) {
@@ -133,11 +143,12 @@ absl::StatusOr<CudaDriver> OpenDriver() {
         driver.common, {"CUDA_VISIBLE_DEVICES"},
         "Check that `nvidia-smi` lists one; in a container, pass it in (--gpus all).");
   }
+  TENON_ASSIGN_OR_RETURN(driver.gpus, gpu::KeepVisible(driver.gpus, options.visible_devices));
   return driver;
 }
 
 std::unique_ptr<gpu::Context> MakeContext(const CudaDriver& driver, const gpu::Gpu& gpu) {
-  return std::make_unique<PrimaryContext>(driver, gpu.handle);
+  return std::make_unique<PrimaryContext>(driver, gpu);
 }
 
 }  // namespace tenon::cuda

@@ -7,6 +7,7 @@
 #include "absl/status/statusor.h"
 #include "core/runtime/gpu/context.h"
 #include "core/runtime/gpu/driver.h"
+#include "core/runtime/options.h"
 #include "plugins/cuda/symbols.h"
 
 namespace tenon::cuda {
@@ -19,7 +20,7 @@ struct CudaDriver {
 };
 
 // An error gives the reason and the remedy.
-absl::StatusOr<CudaDriver> OpenDriver();
+absl::StatusOr<CudaDriver> OpenDriver(const Options& options);
 
 // The GPU's primary context, which Tenon shares with every other user of CUDA in the process.
 std::unique_ptr<gpu::Context> MakeContext(const CudaDriver& driver, const gpu::Gpu& gpu);

@@ -21,6 +21,13 @@
 namespace tenon::cuda {
 namespace {
 
+// Before Xavier, a Jetson's processor reads pinned memory past its caches.
+constexpr int kFirstCoherentJetson = 72;
+// The compilers of CUDA 12.0 to 12.6.2 get some clamps wrong. A driver does not tell the last
+// digit.
+constexpr int kFirstSuspectDriver = 12000;
+constexpr int kLastSuspectDriver = 12060;
+
 struct UsableGpu {
   gpu::Gpu gpu;
   int capability;  // 90 for 9.0.
@@ -36,8 +43,9 @@ absl::StatusOr<int> ReadCapability(const gpu::Driver& driver, const gpu::Gpu& gp
 absl::StatusOr<std::vector<UsableGpu>> UsableGpus(const CudaDriver& driver) {
   std::vector<UsableGpu> usable;
   absl::Status refusal;
-  for (const gpu::Gpu& gpu : driver.gpus) {
+  for (gpu::Gpu gpu : driver.gpus) {
     TENON_ASSIGN_OR_RETURN(const int capability, ReadCapability(driver.common, gpu));
+    gpu.is_pinned_memory_cached = !gpu.is_integrated || capability >= kFirstCoherentJetson;
     const absl::Status status = PtxTarget(capability, driver.version).status();
     if (status.ok()) usable.push_back({gpu, capability});
     refusal.Update(WithContext(status, gpu.name));
@@ -53,7 +61,7 @@ std::map<std::string, std::string> DescribeCublas(const cublas::Search& search, 
 }
 
 absl::StatusOr<Hardware> Open(const Options& options) {
-  TENON_ASSIGN_OR_RETURN(const CudaDriver driver, OpenDriver());
+  TENON_ASSIGN_OR_RETURN(const CudaDriver driver, OpenDriver(options));
   TENON_ASSIGN_OR_RETURN(const std::vector<UsableGpu> gpus, UsableGpus(driver));
   // PTX for the oldest GPU runs on them all.
   const int oldest = std::ranges::min(gpus, {}, &UsableGpu::capability).capability;
@@ -65,14 +73,18 @@ absl::StatusOr<Hardware> Open(const Options& options) {
 
   auto attributes = DescribeCublas(search, options.cublas == "off");
   attributes["driver"] = driver.common.description;
+  if (driver.version >= kFirstSuspectDriver && driver.version <= kLastSuspectDriver) {
+    attributes["driver_warning"] = "before CUDA 12.6.3, the driver may compile a clamp wrongly";
+  }
+  std::vector<gpu::DeviceParts> parts;
   for (const auto& [gpu, capability] : gpus) {
     attributes["architecture"] = absl::StrCat("sm_", capability);
     std::unique_ptr<gpu::Context> context = MakeContext(driver, gpu);
     std::unique_ptr<gpu::MatrixLibrary> library =
         search.file.empty() ? nullptr : cublas::MakeLibrary(search.file, *context, capability);
-    hardware.devices.push_back(
-        gpu::MakeDevice(gpu, attributes, std::move(context), std::move(library)));
+    parts.push_back({attributes, std::move(context), std::move(library)});
   }
+  hardware.devices = gpu::MakeDevices(std::move(parts), options.threads);
   return hardware;
 }
 

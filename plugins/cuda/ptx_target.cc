@@ -12,6 +12,7 @@
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/TargetSelect.h"
 
 namespace tenon {
@@ -21,6 +22,8 @@ using Ir = llvm::IRBuilder<>;
 namespace Intrinsic = llvm::Intrinsic;
 
 constexpr int kWarpSize = 32;
+// Two blocks of this size leave each thread 128 registers.
+constexpr int kMostThreadsInPairs = 256;
 
 // A driver compiles PTX for any later GPU, so a few targets serve all, those to come included.
 struct Baseline {
@@ -62,23 +65,71 @@ void ChangeSignsAsIntegers(llvm::Function& function) {
   }
 }
 
+// Up to CUDA 13.2, ptxas takes abs.s16 and neg.s16 in 32 bits, and then forgets that -32768 wraps.
+// It does the same for a subtraction from 0.
+void WidenSignChanges(llvm::Function& function) {
+  namespace pattern = llvm::PatternMatch;
+  for (llvm::Instruction& at : llvm::make_early_inc_range(llvm::instructions(function))) {
+    if (!at.getType()->isIntegerTy(16)) continue;
+    llvm::Value* operand = nullptr;
+    const bool is_abs =
+        pattern::match(&at, pattern::m_Intrinsic<Intrinsic::abs>(pattern::m_Value(operand)));
+    if (!is_abs && !pattern::match(&at, pattern::m_Neg(pattern::m_Value(operand)))) continue;
+    Ir ir(&at);
+    // Between moves, or the back end would narrow it again.
+    const auto move = [&](llvm::Value* value) {
+      return ir.CreateIntrinsic(ir.getInt32Ty(), Intrinsic::nvvm_move_i32, {value});
+    };
+    llvm::Value* wide = move(ir.CreateSExt(operand, ir.getInt32Ty()));
+    wide =
+        is_abs ? ir.CreateBinaryIntrinsic(Intrinsic::abs, wide, ir.getFalse()) : ir.CreateNeg(wide);
+    at.replaceAllUsesWith(ir.CreateTrunc(move(wide), at.getType()));
+    at.eraseFromParent();
+  }
+}
+
+// mma.sync takes each word and each sum as an operand of its own.
+llvm::Value* CallMma(Ir& ir, Intrinsic::ID id, llvm::Value* sums, llvm::Value* a, llvm::Value* b) {
+  const llvm::FunctionType* type = Intrinsic::getType(ir.getContext(), id);
+  std::vector<llvm::Value*> operands;
+  for (llvm::Value* vector : {a, b, sums}) {
+    const unsigned lanes = llvm::cast<llvm::FixedVectorType>(vector->getType())->getNumElements();
+    for (unsigned lane = 0; lane < lanes; ++lane) {
+      operands.push_back(ir.CreateBitCast(ir.CreateExtractElement(vector, lane),
+                                          type->getParamType(operands.size())));
+    }
+  }
+  llvm::Value* results = ir.CreateIntrinsic(type->getReturnType(), id, operands);
+  for (unsigned lane = 0; lane < type->getReturnType()->getStructNumElements(); ++lane) {
+    sums = ir.CreateInsertElement(sums, ir.CreateExtractValue(results, lane), lane);
+  }
+  return sums;
+}
+
+void Annotate(llvm::Function& function, const std::string& name, int value) {
+#if LLVM_VERSION_MAJOR >= 21
+  function.addFnAttr("nvvm." + name, std::to_string(value));
+#else
+  llvm::LLVMContext& context = function.getContext();
+  llvm::Metadata* fields[] = {llvm::ValueAsMetadata::get(&function),
+                              llvm::MDString::get(context, name == "maxntid" ? "maxntidx" : name),
+                              llvm::ValueAsMetadata::get(Ir(context).getInt32(value))};
+  function.getParent()
+      ->getOrInsertNamedMetadata("nvvm.annotations")
+      ->addOperand(llvm::MDNode::get(context, fields));
+#endif
+}
+
 class PtxBackEnd final : public GpuBackEnd {
  public:
   explicit PtxBackEnd(int compute_capability) : compute_capability_(compute_capability) {}
 
   void MarkKernel(llvm::Function& function, int threads) const override {
     function.setCallingConv(llvm::CallingConv::PTX_Kernel);
-#if LLVM_VERSION_MAJOR >= 21
-    function.addFnAttr("nvvm.maxntid", std::to_string(threads));
-#else
-    llvm::LLVMContext& context = function.getContext();
-    llvm::Metadata* fields[] = {llvm::ValueAsMetadata::get(&function),
-                                llvm::MDString::get(context, "maxntidx"),
-                                llvm::ValueAsMetadata::get(Ir(context).getInt32(threads))};
-    function.getParent()
-        ->getOrInsertNamedMetadata("nvvm.annotations")
-        ->addOperand(llvm::MDNode::get(context, fields));
-#endif
+    Annotate(function, "maxntid", threads);
+    // ptxas would otherwise spend the registers that a second block needs to hide the first's
+    // waits.
+    if (threads <= kMostThreadsInPairs) Annotate(function, "minctasm", 2);
   }
 
   llvm::Value* Task(Ir& ir) const override {
@@ -105,13 +156,30 @@ class PtxBackEnd final : public GpuBackEnd {
         {every_lane, word, ir.getInt32(distance), ir.getInt32(kWarpSize - 1)});
   }
 
+  llvm::Value* MatrixStep(Ir& ir, MatrixUnit::Id unit, llvm::Value* sums, llvm::Value* row_words,
+                          llvm::Value* column_words) const override {
+    const auto call = [&](Intrinsic::ID id) {
+      return CallMma(ir, id, sums, row_words, column_words);
+    };
+    switch (unit) {
+      case MatrixUnit::Id::kMmaBFloat16: return call(Intrinsic::nvvm_mma_m16n8k16_row_col_bf16);
+      case MatrixUnit::Id::kMmaHalf: return call(Intrinsic::nvvm_mma_m16n8k16_row_col_f32_f32);
+      case MatrixUnit::Id::kMmaInt8: return call(Intrinsic::nvvm_mma_m16n8k32_row_col_s8);
+      case MatrixUnit::Id::kMmaTf32: return call(Intrinsic::nvvm_mma_m16n8k8_row_col_tf32);
+      default: return nullptr;
+    }
+  }
+
   // PTX names no scopes before sm_70, and its atomic operations are then the device's.
   const char* DeviceScope() const override { return compute_capability_ >= 70 ? "device" : ""; }
   bool HasAtomicDoubleAdd() const override { return compute_capability_ >= 60; }
 
   absl::Status Prepare(llvm::Module& module, llvm::TargetMachine& machine) const override {
     TENON_RETURN_IF_ERROR(OptimizeForGpu(module, machine, ""));
-    for (llvm::Function& function : module) ChangeSignsAsIntegers(function);
+    for (llvm::Function& function : module) {
+      ChangeSignsAsIntegers(function);
+      WidenSignChanges(function);
+    }
     return CheckAllowList(module, "llvm.nvvm.");
   }
 
@@ -139,10 +207,12 @@ absl::StatusOr<Target> PtxTarget(int compute_capability, int driver_version) {
   for (const Baseline& baseline : kBaselines) {
     if (compute_capability < baseline.compute_capability) continue;
     if (driver_version != 0 && driver_version < baseline.driver_version) continue;
+    const std::string cpu = absl::StrCat("sm_", baseline.compute_capability);
     return Target{.triple = "nvptx64-nvidia-cuda",
-                  .cpu = absl::StrCat("sm_", baseline.compute_capability),
+                  .cpu = cpu,
                   .features = absl::StrCat("+ptx", baseline.ptx_version),
                   .has_fma = true,
+                  .matrix_units = GpuUnitsOf(cpu),
                   .gpu = std::make_shared<PtxBackEnd>(baseline.compute_capability),
                   .warp_size = kWarpSize};
   }

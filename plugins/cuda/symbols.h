@@ -10,6 +10,8 @@ inline constexpr int kOldestDriver = 10020;
 
 inline constexpr gpu::Result kStubLibrary = 34;
 inline constexpr gpu::Result kDeviceUnavailable = 46;
+inline constexpr gpu::Result kNoJitCompiler = 221;
+inline constexpr gpu::Result kSystemNotReady = 802;
 inline constexpr gpu::Result kDriverMismatch = 803;
 inline constexpr gpu::Result kCompatibilityUnsupported = 804;
 
@@ -25,40 +27,45 @@ struct Calls : gpu::DriverCalls {
   gpu::Result (*release_context)(int device);
   gpu::Result (*push_context)(ContextHandle context);
   gpu::Result (*pop_context)(ContextHandle* context);
+  gpu::Result (*enable_peer_access)(ContextHandle peer, unsigned flags);
 };
 
 }  // namespace tenon::cuda
 
 // X(member of Calls, symbol)
-#define TENON_CUDA_SYMBOLS(X)                   \
-  X(init, cuInit)                               \
-  X(get_version, cuDriverGetVersion)            \
-  X(get_error_name, cuGetErrorName)             \
-  X(get_device_count, cuDeviceGetCount)         \
-  X(get_device, cuDeviceGet)                    \
-  X(get_device_name, cuDeviceGetName)           \
-  X(get_device_memory, cuDeviceTotalMem_v2)     \
-  X(get_device_attribute, cuDeviceGetAttribute) \
-  X(retain_context, cuDevicePrimaryCtxRetain)   \
-  X(push_context, cuCtxPushCurrent_v2)          \
-  X(pop_context, cuCtxPopCurrent_v2)            \
-  X(allocate, cuMemAlloc_v2)                    \
-  X(free, cuMemFree_v2)                         \
-  X(allocate_pinned, cuMemHostAlloc)            \
-  X(free_pinned, cuMemFreeHost)                 \
-  X(upload, cuMemcpyHtoDAsync_v2)               \
-  X(download, cuMemcpyDtoHAsync_v2)             \
-  X(copy, cuMemcpyAsync)                        \
-  X(create_stream, cuStreamCreate)              \
-  X(destroy_stream, cuStreamDestroy_v2)         \
-  X(await_stream, cuStreamSynchronize)          \
-  X(create_event, cuEventCreate)                \
-  X(destroy_event, cuEventDestroy_v2)           \
-  X(record_event, cuEventRecord)                \
-  X(await_event, cuEventSynchronize)            \
-  X(load_module, cuModuleLoadDataEx)            \
-  X(unload_module, cuModuleUnload)              \
-  X(get_function, cuModuleGetFunction)          \
+#define TENON_CUDA_SYMBOLS(X)                                 \
+  X(init, cuInit)                                             \
+  X(get_version, cuDriverGetVersion)                          \
+  X(get_error_name, cuGetErrorName)                           \
+  X(get_device_count, cuDeviceGetCount)                       \
+  X(get_device, cuDeviceGet)                                  \
+  X(get_device_name, cuDeviceGetName)                         \
+  X(get_device_memory, cuDeviceTotalMem_v2)                   \
+  X(get_device_attribute, cuDeviceGetAttribute)               \
+  X(can_access_peer, cuDeviceCanAccessPeer)                   \
+  X(enable_peer_access, cuCtxEnablePeerAccess)                \
+  X(retain_context, cuDevicePrimaryCtxRetain)                 \
+  X(push_context, cuCtxPushCurrent_v2)                        \
+  X(pop_context, cuCtxPopCurrent_v2)                          \
+  X(allocate, cuMemAlloc_v2)                                  \
+  X(free, cuMemFree_v2)                                       \
+  X(allocate_pinned, cuMemHostAlloc)                          \
+  X(free_pinned, cuMemFreeHost)                               \
+  X(upload, cuMemcpyHtoDAsync_v2)                             \
+  X(download, cuMemcpyDtoHAsync_v2)                           \
+  X(copy, cuMemcpyAsync)                                      \
+  X(create_stream, cuStreamCreate)                            \
+  X(destroy_stream, cuStreamDestroy_v2)                       \
+  X(await_stream, cuStreamSynchronize)                        \
+  X(create_event, cuEventCreate)                              \
+  X(destroy_event, cuEventDestroy_v2)                         \
+  X(record_event, cuEventRecord)                              \
+  X(await_event, cuEventSynchronize)                          \
+  X(query_event, cuEventQuery)                                \
+  X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode) \
+  X(load_module, cuModuleLoadDataEx)                          \
+  X(unload_module, cuModuleUnload)                            \
+  X(get_function, cuModuleGetFunction)                        \
   X(launch, cuLaunchKernel)
 
 // From CUDA 11.0. Before that, the same function has no suffix.

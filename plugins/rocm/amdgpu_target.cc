@@ -7,6 +7,7 @@
 #include "core/base/status.h"
 #include "core/compiler/codegen/gpu_back_end.h"
 #include "core/compiler/codegen/gpu_passes.h"
+#include "core/compiler/codegen/object_file.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/IR/InstIterator.h"
@@ -34,6 +35,24 @@ void AllowNativeAtomics(llvm::Function& function) {
   }
 }
 
+// The back end divides in floating point when it knows that both operands fit in 24 bits, and then
+// some quotients are one too large. So the dividend gets bits that it cannot know to be 0: the
+// block's number along an axis that no grid has. Narrower types are exact that way.
+void HideDividendRanges(llvm::Function& function) {
+  for (llvm::Instruction& at : llvm::instructions(function)) {
+    if (!at.isIntDivRem() || llvm::isa<llvm::Constant>(at.getOperand(1))) continue;
+    llvm::Type* type = at.getType();
+    if (type->getScalarSizeInBits() < 32) continue;
+    Ir ir(&at);
+    llvm::Value* zero = ir.CreateIntrinsic(ir.getInt32Ty(), Intrinsic::amdgcn_workgroup_id_y, {});
+    zero = ir.CreateZExt(zero, type->getScalarType());
+    if (const auto* vector = llvm::dyn_cast<llvm::VectorType>(type)) {
+      zero = ir.CreateVectorSplat(vector->getElementCount(), zero);
+    }
+    at.setOperand(0, ir.CreateOr(at.getOperand(0), zero));
+  }
+}
+
 // In a section that is never loaded. Only assembly can ask for one.
 void EmbedBitcode(llvm::Module& module) {
   std::string bitcode;
@@ -44,6 +63,22 @@ void EmbedBitcode(llvm::Module& module) {
   stream << ".pushsection .tenon.bitcode,\"\",@progbits\n.p2align 2\n.ascii \"";
   stream.write_escaped(bitcode) << "\"\n.popsection\n";
   module.appendModuleInlineAsm(assembly);
+}
+
+llvm::Value* CallMfma(Ir& ir, Intrinsic::ID id, llvm::Value* sums, llvm::Value* a, llvm::Value* b) {
+  llvm::Type* terms = Intrinsic::getType(ir.getContext(), id)->getParamType(0);
+  llvm::Value* no_broadcast = ir.getInt32(0);
+  return ir.CreateIntrinsic(sums->getType(), id,
+                            {ir.CreateBitCast(a, terms), ir.CreateBitCast(b, terms), sums,
+                             no_broadcast, no_broadcast, no_broadcast});
+}
+
+llvm::Value* CallWmma(Ir& ir, Intrinsic::ID id, llvm::Type* term, llvm::Value* sums, llvm::Value* a,
+                      llvm::Value* b) {
+  const unsigned words = llvm::cast<llvm::FixedVectorType>(a->getType())->getNumElements();
+  llvm::Type* terms = llvm::FixedVectorType::get(term, 2 * words);
+  return ir.CreateIntrinsic(sums->getType(), id,
+                            {ir.CreateBitCast(a, terms), ir.CreateBitCast(b, terms), sums});
 }
 
 class AmdgpuBackEnd final : public GpuBackEnd {
@@ -81,13 +116,38 @@ class AmdgpuBackEnd final : public GpuBackEnd {
     return ir.CreateIntrinsic(ir.getInt32Ty(), Intrinsic::amdgcn_ds_bpermute, {byte_address, word});
   }
 
+  llvm::Value* MatrixStep(Ir& ir, MatrixUnit::Id unit, llvm::Value* sums, llvm::Value* a,
+                          llvm::Value* b) const override {
+    using enum MatrixUnit::Id;
+    using enum Intrinsic::AMDGCNIntrinsics;
+    llvm::Value* is_signed = ir.getTrue();
+    llvm::Value* saturates = ir.getFalse();
+    switch (unit) {
+      case kMfmaBFloat16: return CallMfma(ir, amdgcn_mfma_f32_16x16x16bf16_1k, sums, a, b);
+      case kMfmaHalf: return CallMfma(ir, amdgcn_mfma_f32_16x16x16f16, sums, a, b);
+      case kMfmaInt8: return CallMfma(ir, amdgcn_mfma_i32_16x16x16i8, sums, a, b);
+      case kMfmaInt8Wide: return CallMfma(ir, amdgcn_mfma_i32_16x16x32_i8, sums, a, b);
+      case kMfmaTf32: return CallMfma(ir, amdgcn_mfma_f32_16x16x8_xf32, sums, a, b);
+      case kWmmaBFloat16:
+        return CallWmma(ir, amdgcn_wmma_f32_16x16x16_bf16, ir.getInt16Ty(), sums, a, b);
+      case kWmmaHalf: return CallWmma(ir, amdgcn_wmma_f32_16x16x16_f16, ir.getHalfTy(), sums, a, b);
+      case kWmmaInt8:
+        return ir.CreateIntrinsic(sums->getType(), amdgcn_wmma_i32_16x16x16_iu8,
+                                  {is_signed, a, is_signed, b, sums, saturates});
+      default: return nullptr;
+    }
+  }
+
   const char* DeviceScope() const override { return "agent"; }
   bool HasAtomicDoubleAdd() const override { return true; }  // Or else LLVM's loop stands in.
 
   absl::Status Prepare(llvm::Module& module, llvm::TargetMachine& machine) const override {
     // Version 6, LLVM's default, needs ROCm 6.3.
     module.addModuleFlag(llvm::Module::Error, "amdhsa_code_object_version", 500);
-    for (llvm::Function& function : module) AllowNativeAtomics(function);
+    for (llvm::Function& function : module) {
+      AllowNativeAtomics(function);
+      HideDividendRanges(function);
+    }
     // The attributor finds that no kernel reads its 256 bytes of hidden arguments.
     TENON_RETURN_IF_ERROR(OptimizeForGpu(module, machine, "amdgpu-attributor"));
     TENON_RETURN_IF_ERROR(CheckAllowList(module, "llvm.amdgcn."));
@@ -112,6 +172,8 @@ void RegisterBackEnd() {
   LLVMInitializeAMDGPUTargetMC();
   LLVMInitializeAMDGPUAsmPrinter();
   LLVMInitializeAMDGPUAsmParser();
+  // Up to LLVM 22, it takes a 16-bit arithmetic shift for one of 32 bits.
+  SetLlvmOption("amdgpu-sdwa-peephole", "false");
 }
 
 }  // namespace
@@ -135,10 +197,13 @@ absl::StatusOr<Target> AmdgpuTarget(absl::string_view gcn_arch_name, int wave_si
     return Invalid("%s has no waves of %d threads", cpu, wave_size);
   }
   auto back_end = std::make_shared<AmdgpuBackEnd>(cpu, wave_size);
+  // WMMA has other layouts in a wave of 64.
+  const bool has_units = !has_wave32 || wave_size == 32;
   return Target{.triple = "amdgcn-amd-amdhsa",
                 .cpu = cpu,
                 .features = back_end->features(),
                 .has_fma = true,
+                .matrix_units = has_units ? GpuUnitsOf(cpu) : std::vector<MatrixUnit>(),
                 .gpu = back_end,
                 // From gfx10 on, ds_bpermute may not reach the other half of a wave of 64.
                 .warp_size = has_wave32 ? 32 : 64};

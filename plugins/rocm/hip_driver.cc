@@ -58,9 +58,11 @@ const char* BindSymbols(gpu::Symbols& symbols, Calls& calls) {
   return symbols.TakeMissing();
 }
 
-absl::StatusOr<HipDriver> BindDriver(gpu::Symbols symbols) {
+absl::StatusOr<HipDriver> BindDriver(gpu::Symbols symbols, const Options& options) {
   HipDriver driver;
   const char* missing = BindSymbols(symbols, driver.calls);
+  // Released versions of ROCm have been seen to replay graphs wrongly.
+  if (!options.graphs.value_or(false)) driver.calls.begin_capture = nullptr;
   int version = 0;
   const Result asked =
       driver.calls.get_version != nullptr ? driver.calls.get_version(&version) : gpu::kNotFound;
@@ -80,11 +82,21 @@ absl::StatusOr<HipDriver> BindDriver(gpu::Symbols symbols) {
   return driver;
 }
 
+std::string SysfsFolder(const Calls& calls, int ordinal) {
+  char bus_id[32] = {};
+  if (calls.get_bus_id(bus_id, sizeof bus_id - 1, ordinal) != kSuccess) return "";
+  return absl::StrCat("/sys/bus/pci/devices/", bus_id);
+}
+
 // HIP has no contexts of its own, only each thread's current device.
 class CurrentDevice final : public gpu::Context {
  public:
-  CurrentDevice(const HipDriver& driver, int ordinal)
-      : Context(driver.common), calls_(driver.calls), ordinal_(ordinal) {}
+  CurrentDevice(const HipDriver& driver, const gpu::Gpu& gpu)
+      : Context(driver.common, gpu), calls_(driver.calls), ordinal_(gpu.ordinal) {}
+
+  Result EnablePeerAccess(const Context& peer) override {
+    return calls_.enable_peer_access(peer.gpu().ordinal, 0);
+  }
 
  private:
   Result WhileCurrent(absl::FunctionRef<void()> work) override {
@@ -93,7 +105,10 @@ class CurrentDevice final : public gpu::Context {
       return result;
     if (const Result result = calls_.set_current_device(ordinal_); result != kSuccess)
       return result;
+    // A thread's last error stays until it is read, and the host would take ours for its own.
+    const bool host_has_error = calls_.peek_at_last_error() != kSuccess;
     work();
+    if (!host_has_error) calls_.take_last_error();
     return previous == ordinal_ ? kSuccess : calls_.set_current_device(previous);
   }
 
@@ -112,10 +127,10 @@ std::vector<std::string> LibraryFolders() {
   return folders;
 }
 
-absl::StatusOr<HipDriver> OpenDriver() {
+absl::StatusOr<HipDriver> OpenDriver(const Options& options) {
   TENON_ASSIGN_OR_RETURN(gpu::Symbols symbols, OpenLibrary());
   TENON_RETURN_IF_ERROR(gpu::CheckNotForked());
-  TENON_ASSIGN_OR_RETURN(HipDriver driver, BindDriver(std::move(symbols)));
+  TENON_ASSIGN_OR_RETURN(HipDriver driver, BindDriver(std::move(symbols), options));
 
   const Result started = driver.calls.init(0);
   if (started == kSuccess) {
@@ -130,11 +145,15 @@ absl::StatusOr<HipDriver> OpenDriver() {
                       {"HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"},
                       kAccessRemedy);
   }
+  TENON_ASSIGN_OR_RETURN(driver.gpus, gpu::KeepVisible(driver.gpus, options.visible_devices));
+  for (gpu::Gpu& gpu : driver.gpus) {
+    if (gpu.is_integrated) gpu.amdgpu_folder = SysfsFolder(driver.calls, gpu.ordinal);
+  }
   return driver;
 }
 
 std::unique_ptr<gpu::Context> MakeContext(const HipDriver& driver, const gpu::Gpu& gpu) {
-  return std::make_unique<CurrentDevice>(driver, gpu.ordinal);
+  return std::make_unique<CurrentDevice>(driver, gpu);
 }
 
 }  // namespace tenon::rocm

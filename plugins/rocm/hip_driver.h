@@ -7,6 +7,7 @@
 #include "absl/status/statusor.h"
 #include "core/runtime/gpu/context.h"
 #include "core/runtime/gpu/driver.h"
+#include "core/runtime/options.h"
 #include "plugins/rocm/symbols.h"
 
 namespace tenon::rocm {
@@ -18,7 +19,7 @@ struct HipDriver {
 };
 
 // An error gives the reason and the remedy.
-absl::StatusOr<HipDriver> OpenDriver();
+absl::StatusOr<HipDriver> OpenDriver(const Options& options);
 
 std::unique_ptr<gpu::Context> MakeContext(const HipDriver& driver, const gpu::Gpu& gpu);
 

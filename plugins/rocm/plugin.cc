@@ -38,21 +38,21 @@ absl::StatusOr<std::vector<UsableGpu>> UsableGpus(const HipDriver& driver) {
   return usable;
 }
 
-absl::StatusOr<Hardware> Open(const Options&) {
-  TENON_ASSIGN_OR_RETURN(const HipDriver driver, OpenDriver());
+absl::StatusOr<Hardware> Open(const Options& options) {
+  TENON_ASSIGN_OR_RETURN(const HipDriver driver, OpenDriver(options));
   TENON_ASSIGN_OR_RETURN(const std::vector<UsableGpu> gpus, UsableGpus(driver));
   // Code runs on one architecture only: that of the first GPU, or of the first card if there is
   // one.
   const UsableGpu& chosen = *std::ranges::min_element(
       gpus, {}, [](const UsableGpu& one) { return one.gpu.is_integrated; });
-  Hardware hardware{.target = chosen.target};
+  std::vector<gpu::DeviceParts> parts;
   for (const auto& [gpu, architecture, target] : gpus) {
     if (architecture != chosen.architecture) continue;
-    hardware.devices.push_back(gpu::MakeDevice(
-        gpu, {{"architecture", architecture}, {"driver", driver.common.description}},
-        MakeContext(driver, gpu), /*matrix_library=*/nullptr));
+    gpu::DeviceParts& part = parts.emplace_back();
+    part.attributes = {{"architecture", architecture}, {"driver", driver.common.description}};
+    part.context = MakeContext(driver, gpu);
   }
-  return hardware;
+  return Hardware{chosen.target, gpu::MakeDevices(std::move(parts), options.threads)};
 }
 
 absl::StatusOr<Target> TargetFor(absl::string_view architecture) {

@@ -30,40 +30,51 @@ struct Calls : gpu::DriverCalls {
   gpu::Result (*get_properties)(DeviceProperties* properties, int ordinal);
   gpu::Result (*get_current_device)(int* ordinal);
   gpu::Result (*set_current_device)(int ordinal);
+  gpu::Result (*get_bus_id)(char* id, int size, int ordinal);
+  gpu::Result (*enable_peer_access)(int peer, unsigned flags);
+  gpu::Result (*peek_at_last_error)();
+  gpu::Result (*take_last_error)();
 };
 
 }  // namespace tenon::rocm
 
 // X(member of Calls, symbol)
-#define TENON_HIP_SYMBOLS(X)                     \
-  X(init, hipInit)                               \
-  X(get_version, hipRuntimeGetVersion)           \
-  X(get_error_name, hipGetErrorName)             \
-  X(get_device_count, hipGetDeviceCount)         \
-  X(get_device, hipDeviceGet)                    \
-  X(get_device_name, hipDeviceGetName)           \
-  X(get_device_memory, hipDeviceTotalMem)        \
-  X(get_device_attribute, hipDeviceGetAttribute) \
-  X(get_properties, hipGetDevicePropertiesR0600) \
-  X(get_current_device, hipGetDevice)            \
-  X(set_current_device, hipSetDevice)            \
-  X(allocate, hipMalloc)                         \
-  X(free, hipFree)                               \
-  X(allocate_pinned, hipHostMalloc)              \
-  X(free_pinned, hipHostFree)                    \
-  X(upload, hipMemcpyHtoDAsync)                  \
-  X(download, hipMemcpyDtoHAsync)                \
-  X(copy, hipMemcpyDtoDAsync)                    \
-  X(create_stream, hipStreamCreateWithFlags)     \
-  X(destroy_stream, hipStreamDestroy)            \
-  X(await_stream, hipStreamSynchronize)          \
-  X(create_event, hipEventCreateWithFlags)       \
-  X(destroy_event, hipEventDestroy)              \
-  X(record_event, hipEventRecord)                \
-  X(await_event, hipEventSynchronize)            \
-  X(load_module, hipModuleLoadDataEx)            \
-  X(unload_module, hipModuleUnload)              \
-  X(get_function, hipModuleGetFunction)          \
+#define TENON_HIP_SYMBOLS(X)                                   \
+  X(init, hipInit)                                             \
+  X(get_version, hipRuntimeGetVersion)                         \
+  X(get_error_name, hipGetErrorName)                           \
+  X(get_device_count, hipGetDeviceCount)                       \
+  X(get_device, hipDeviceGet)                                  \
+  X(get_device_name, hipDeviceGetName)                         \
+  X(get_device_memory, hipDeviceTotalMem)                      \
+  X(get_device_attribute, hipDeviceGetAttribute)               \
+  X(get_properties, hipGetDevicePropertiesR0600)               \
+  X(get_current_device, hipGetDevice)                          \
+  X(set_current_device, hipSetDevice)                          \
+  X(get_bus_id, hipDeviceGetPCIBusId)                          \
+  X(can_access_peer, hipDeviceCanAccessPeer)                   \
+  X(enable_peer_access, hipDeviceEnablePeerAccess)             \
+  X(peek_at_last_error, hipPeekAtLastError)                    \
+  X(take_last_error, hipGetLastError)                          \
+  X(allocate, hipMalloc)                                       \
+  X(free, hipFree)                                             \
+  X(allocate_pinned, hipHostMalloc)                            \
+  X(free_pinned, hipHostFree)                                  \
+  X(upload, hipMemcpyHtoDAsync)                                \
+  X(download, hipMemcpyDtoHAsync)                              \
+  X(copy, hipMemcpyDtoDAsync)                                  \
+  X(create_stream, hipStreamCreateWithFlags)                   \
+  X(destroy_stream, hipStreamDestroy)                          \
+  X(await_stream, hipStreamSynchronize)                        \
+  X(create_event, hipEventCreateWithFlags)                     \
+  X(destroy_event, hipEventDestroy)                            \
+  X(record_event, hipEventRecord)                              \
+  X(await_event, hipEventSynchronize)                          \
+  X(query_event, hipEventQuery)                                \
+  X(exchange_capture_mode, hipThreadExchangeStreamCaptureMode) \
+  X(load_module, hipModuleLoadDataEx)                          \
+  X(unload_module, hipModuleUnload)                            \
+  X(get_function, hipModuleGetFunction)                        \
   X(launch, hipModuleLaunchKernel)
 
 #define TENON_HIP_GRAPH_SYMBOLS(X)                   \

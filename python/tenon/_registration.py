@@ -25,6 +25,12 @@ from tenon._plugin_api import PluginApi
 
 PREFIX = "tenon_"
 
+# The variables that hide GPUs from each plugin's driver.
+_DRIVERS_VARIABLES = {
+    "tenon_cuda": ["CUDA_VISIBLE_DEVICES"],
+    "tenon_rocm": ["HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"],
+}
+
 # What `tenon.use` was given, by plugin, the latest last.
 _chosen_options: dict[str, Mapping[str, _loader.OptionValue]] = {}
 
@@ -177,4 +183,20 @@ def _create_options(plugin: _loader.Plugin) -> dict[str, _loader.OptionValue]:
     count = jax.config.values.get("jax_num_cpu_devices", -1)
     if plugin.name == PREFIX + "cpu" and count > 0:
         options["cpu_devices"] = count
+    if visible := _visible_devices(plugin.name):
+        options["visible_devices"] = visible
     return {**options, **_chosen_options.get(plugin.name, {})}
+
+
+def _visible_devices(plugin: str) -> str | None:
+    """JAX's choice of GPUs, such as `local_device_ids`, which it passes only to its own plugins."""
+    if plugin not in _DRIVERS_VARIABLES or os.environ.get("TENON_VISIBLE_DEVICES"):
+        return None
+    chosen: str = jax.config.values.get(f"jax_{plugin.removeprefix(PREFIX)}_visible_devices", "all")
+    # A launcher that gives each process its own GPUs has made the choice already.
+    is_made = any(
+        os.environ[variable].count(",") <= chosen.count(",")
+        for variable in _DRIVERS_VARIABLES[plugin]
+        if variable in os.environ
+    )
+    return None if chosen == "all" or is_made else chosen

@@ -35,7 +35,7 @@ constexpr Encoding kEncodings[] = {
 };
 
 int CountInstructions(const Encoding& encoding, bool is_portable) {
-  const absl::Span<const MatrixUnit> units = AllMatrixUnits();
+  const absl::Span<const MatrixUnit> units = CpuMatrixUnits();
   MatrixUnit unit = *std::ranges::find(units, encoding.unit, &MatrixUnit::name);
   unit.is_portable = is_portable;
   Target target = *DetectHostTarget("baseline");

@@ -23,12 +23,15 @@ TEST(Declarations, MatchCuda) {
   static_assert(gpu::kOutOfMemory == CUDA_ERROR_OUT_OF_MEMORY);
   static_assert(gpu::kNoDevice == CUDA_ERROR_NO_DEVICE);
   static_assert(gpu::kNotFound == CUDA_ERROR_NOT_FOUND);
+  static_assert(gpu::kNotReady == CUDA_ERROR_NOT_READY);
   static_assert(gpu::kStreamNonBlocking == CU_STREAM_NON_BLOCKING);
   static_assert(gpu::kEventDisableTiming == CU_EVENT_DISABLE_TIMING);
   static_assert(gpu::kJitErrorLog == CU_JIT_ERROR_LOG_BUFFER);
   static_assert(gpu::kJitErrorLogBytes == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
   static_assert(gpu::kCaptureRelaxed == CU_STREAM_CAPTURE_MODE_RELAXED);
   static_assert(cuda::kStubLibrary == CUDA_ERROR_STUB_LIBRARY);
+  static_assert(cuda::kNoJitCompiler == CUDA_ERROR_JIT_COMPILER_NOT_FOUND);
+  static_assert(cuda::kSystemNotReady == CUDA_ERROR_SYSTEM_NOT_READY);
   static_assert(cuda::kDriverMismatch == CUDA_ERROR_SYSTEM_DRIVER_MISMATCH);
   static_assert(cuda::kCompatibilityUnsupported == CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE);
   static_assert(cuda::kIntegrated == CU_DEVICE_ATTRIBUTE_INTEGRATED);

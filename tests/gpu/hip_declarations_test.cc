@@ -22,6 +22,7 @@ TEST(Declarations, MatchHip) {
   static_assert(gpu::kOutOfMemory == hipErrorOutOfMemory);
   static_assert(gpu::kNoDevice == hipErrorNoDevice);
   static_assert(gpu::kNotFound == hipErrorNotFound);
+  static_assert(gpu::kNotReady == hipErrorNotReady);
   static_assert(gpu::kStreamNonBlocking == hipStreamNonBlocking);
   static_assert(gpu::kEventDisableTiming == hipEventDisableTiming);
   static_assert(gpu::kCaptureRelaxed == hipStreamCaptureModeRelaxed);

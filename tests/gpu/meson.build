@@ -7,6 +7,8 @@ foreach folder : ['/usr/local/cuda/include', '/opt/rocm/include']
 endforeach
 gpu_test_sources = files(
   '../loader/scratch.cc',
+  'asynchronous_test.cc',
+  'contracts_test.cc',
   'cuda_declarations_test.cc',
   'hip_declarations_test.cc',
   'nccl_declarations_test.cc',

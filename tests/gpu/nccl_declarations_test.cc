@@ -17,6 +17,11 @@ TEST(Declarations, MatchNccl) {
   using nccl::Calls;
   TENON_NCCL_SYMBOLS(TENON_EXPECT_DECLARED)
   static_assert(nccl::kSuccess == ncclSuccess && nccl::kBytes == ncclUint8);
+  static_assert(nccl::kInProgress == ncclInProgress);
+  static_assert(offsetof(nccl::Config, blocking) == offsetof(ncclConfig_t, blocking));
+  const ncclConfig_t theirs = NCCL_CONFIG_INITIALIZER;
+  EXPECT_EQ(nccl::Config().magic, theirs.magic);
+  EXPECT_EQ(nccl::Config().version, NCCL_VERSION(2, 14, 0));
 #else
   GTEST_SKIP() << "neither nccl.h nor rccl.h is installed";
 #endif

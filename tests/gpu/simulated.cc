@@ -17,9 +17,9 @@ namespace {
 #define TENON_CONTROL(function) \
   reinterpret_cast<decltype(&(function))>(dlsym(simulator_, #function))
 
-std::vector<Vendor> CudaAlone() {
+std::vector<Vendor> Alone(const std::string& name) {
   std::vector<Vendor> vendors = Vendors();
-  std::erase_if(vendors, [](const Vendor& vendor) { return vendor.name != "cuda"; });
+  std::erase_if(vendors, [&](const Vendor& vendor) { return vendor.name != name; });
   return vendors;
 }
 
@@ -40,7 +40,7 @@ std::vector<Vendor> Vendors() {
        .visible_devices = "CUDA_VISIBLE_DEVICES",
        .symbols = {TENON_CUDA_SYMBOLS(TENON_SYMBOL_ENTRY) TENON_CUDA_11_SYMBOLS(TENON_SYMBOL_ENTRY)
                        TENON_CUDA_GRAPH_SYMBOLS(TENON_SYMBOL_ENTRY)},
-       .working_profiles = {"h100", "jetson", "old", "future", "four"},
+       .working_profiles = {"h100", "jetson", "nano", "old", "future", "four"},
        .integrated_profile = "jetson",
        .architectures = {"sm_53", "sm_90", "sm_150"}},
 #endif
@@ -68,6 +68,7 @@ void Simulated::SetUp() {
   }
   Restart({{"LD_LIBRARY_PATH", std::filesystem::path(GetParam().simulator).parent_path()},
            {"TENON_PLUGIN_PATH", GetParam().plugin},
+           {"TENON_GRAPHS", "on"},
            {"TENON_CUBLAS", "off"}});
 }
 
@@ -106,6 +107,37 @@ std::map<std::string, int64_t> Simulated::Held() const {
 void Simulated::Fail(const std::string& function, int64_t call, int code) const {
   const std::string fault = function + ":" + std::to_string(call) + ":" + std::to_string(code);
   ASSERT_EQ(TENON_CONTROL(tenon_sim_fault)(fault.c_str()), 0);
+}
+
+std::shared_ptr<void> Simulated::PauseKernels() const {
+  const auto pause = TENON_CONTROL(tenon_sim_pause);
+  pause(true);
+  return {nullptr, [pause](void*) { pause(false); }};
+}
+
+void* Simulated::Function(const std::string& member) const {
+  return dlsym(simulator_, GetParam().symbols.at(member).c_str());
+}
+
+gpu::DriverCalls Simulated::Driver() const {
+  cuda::Calls calls = {};
+#define TENON_BIND_MEMBER(member, name)     \
+  if (GetParam().symbols.contains(#member)) \
+    calls.member = reinterpret_cast<decltype(calls.member)>(Function(#member));
+  TENON_CUDA_SYMBOLS(TENON_BIND_MEMBER)
+  TENON_CUDA_GRAPH_SYMBOLS(TENON_BIND_MEMBER)
+  return static_cast<const gpu::DriverCalls&>(calls);
+}
+
+std::shared_ptr<void> Simulated::UseGpu() const {
+  if (GetParam().name != "cuda") return nullptr;
+  void* context = nullptr;
+  EXPECT_EQ(reinterpret_cast<int (*)(void**, int)>(Function("retain_context"))(&context, 0), 0);
+  EXPECT_EQ(reinterpret_cast<int (*)(void*)>(Function("push_context"))(context), 0);
+  return {context, [this](void* popped) {
+            reinterpret_cast<int (*)(void**)>(Function("pop_context"))(&popped);
+            reinterpret_cast<int (*)(int)>(Function("release_context"))(0);
+          }};
 }
 
 Outcome RunOn(const host::Client& client, const host::Executable& executable,
@@ -163,8 +195,11 @@ Array LoopResult(int iterations) {
 
 INSTANTIATE_TEST_SUITE_P(, Simulated, testing::ValuesIn(Vendors()),
                          testing::PrintToStringParamName());
-INSTANTIATE_TEST_SUITE_P(, SimulatedCuda, testing::ValuesIn(CudaAlone()),
+INSTANTIATE_TEST_SUITE_P(, SimulatedCuda, testing::ValuesIn(Alone("cuda")),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, SimulatedRocm, testing::ValuesIn(Alone("rocm")),
                          testing::PrintToStringParamName());
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(SimulatedCuda);
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(SimulatedRocm);
 
 }  // namespace tenon::test

@@ -6,10 +6,12 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/runtime/gpu/driver_calls.h"
 #include "loader/host.h"
 #include "tests/loader/scratch.h"
 #include "tests/support/matchers.h"
@@ -41,6 +43,7 @@ class Simulated : public testing::TestWithParam<Vendor> {
   // Starts the driver afresh, with these variables added. No client may be alive.
   void Restart(const std::map<std::string, std::string>& variables = {});
 
+  // Graphs are on, unless `options` says otherwise.
   host::Client NewClient(const host::Options& options = {}) const;
 
   // A counter of the simulator's.
@@ -53,6 +56,15 @@ class Simulated : public testing::TestWithParam<Vendor> {
   // From now, the `call`th call of a function, or run of a "kernel", fails with `code`.
   void Fail(const std::string& function, int64_t call, int code) const;
 
+  // No kernel runs until the result goes, so whoever waits for one hangs.
+  [[nodiscard]] std::shared_ptr<void> PauseKernels() const;
+
+  // The driver's functions, for a test that plays another library in the process.
+  gpu::DriverCalls Driver() const;
+  // Makes the first GPU current on this thread, until the result goes.
+  [[nodiscard]] std::shared_ptr<void> UseGpu() const;
+  void* Function(const std::string& member) const;
+
   // The tools that it runs see the simulator, and only the plugin under test.
   Scratch scratch_;
   bool may_leak_ = false;
@@ -63,6 +75,7 @@ class Simulated : public testing::TestWithParam<Vendor> {
 
 // For tests of one vendor.
 class SimulatedCuda : public Simulated {};
+class SimulatedRocm : public Simulated {};
 
 // Runs `executable` on its client's first device, and fetches the results.
 Outcome RunOn(const host::Client& client, const host::Executable& executable,

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 
@@ -112,6 +113,16 @@ void CheckCodeObject(const std::string& object, int& kernels) {
   }
 }
 
+llvm::ArrayRef<uint32_t> TextOf(const std::string& object) {
+  const auto file = llvm::cantFail(llvm::object::ELF64LEFile::create(object));
+  for (const auto& section : llvm::cantFail(file.sections())) {
+    if (llvm::cantFail(file.getSectionName(section)) != ".text") continue;
+    return {reinterpret_cast<const uint32_t*>(object.data() + section.sh_offset),
+            section.sh_size / sizeof(uint32_t)};
+  }
+  return {};
+}
+
 TEST_P(EveryGpu, CompilesEveryOperationToCodeObjects) {
   const KernelLibrary library = EveryOperation();
   const auto objects = GenerateCode(library, GetTarget(), 2);
@@ -142,6 +153,28 @@ TEST(Amdgpu, IsKnownToTheSimulator) {
     void* module = nullptr;
     EXPECT_EQ(hipModuleLoadDataEx(&module, object.data(), 0, nullptr, nullptr), 0);
   }
+}
+
+// The division in floating point, which is wrong for some 24-bit dividends, is the only one that
+// truncates a float.
+TEST(Amdgpu, DividesTwentyFourBitsAsIntegers) {
+  constexpr uint32_t kOpcodeMask = 0xFE01FE00;  // Of a VOP1 instruction.
+  constexpr uint32_t kTruncateF32 = 0x7E003800;
+  const auto divides_as_floats = [](ScalarType element) {
+    KernelWriter writer;
+    const auto compute = [&](Opcode opcode, const Values& operands) {
+      return writer.Add({Operation::kCompute, {element}, operands, 0, opcode});
+    };
+    const Value eight = writer.Add({Operation::kConstant, {element}, {}, 8});
+    const Value dividend = compute(Opcode::kShrU, {writer.Load({element}), eight});
+    const Value divisor = compute(Opcode::kConvertU, {writer.Load({ScalarType::kI8})});
+    writer.Store(compute(Opcode::kDivU, {dividend, divisor}));
+    const std::string object = CompileOne(writer.kernel, AmdgpuTarget("gfx90a", 64)).value();
+    return std::ranges::any_of(TextOf(object),
+                               [](uint32_t word) { return (word & kOpcodeMask) == kTruncateF32; });
+  };
+  EXPECT_TRUE(divides_as_floats(ScalarType::kI16));
+  EXPECT_FALSE(divides_as_floats(ScalarType::kI32));
 }
 
 TEST(AmdgpuTarget, TakesTheNameThatHipGives) {

@@ -161,6 +161,17 @@ TEST(Ptx, ChangesOnlyTheSignOfANan) {
   }
 }
 
+TEST(Ptx, ChangesNoSignIn16Bits) {
+  for (ValueType type : {ValueType{kI16}, ValueType{kI16, 8}}) {
+    KernelWriter writer;
+    for (Opcode opcode : {Opcode::kNeg, Opcode::kAbs}) {
+      writer.Store(writer.Add({Operation::kCompute, type, {writer.Load(type, 16)}, 0, opcode}), 16);
+    }
+    EXPECT_THAT(PtxOf(writer.kernel), AllOf(HasSubstr("abs.s32"), HasSubstr("neg.s32"),
+                                            Not(ContainsRegex("(neg|abs|sub)\\.s16"))));
+  }
+}
+
 TEST(GpuKernel, IsRefusedBeyondALaunchLimit) {
   EXPECT_THAT(PtxOf({.arguments = 480, .tasks = 7}), HasSubstr("_param_479"));
   EXPECT_THAT(PtxOf({.arguments = 481}), HasSubstr("481 buffers"));

@@ -48,15 +48,20 @@ std::vector<double> Scaled(const std::vector<int64_t>& values, int exponent) {
 
 // The floats are fractions whose sums an f32 holds exactly, and a bf16 does not.
 TEST_P(EveryDevice, EveryMatrixUnitMultipliesExactly) {
-  if (client().platform_name() != "tenon_cpu") GTEST_SKIP() << "matrix_units is the CPU's option";
   std::mt19937 random(1);
   const std::vector<int64_t> a = RandomIntegers(kRows * kDepth, 128, random);
   const std::vector<int64_t> b = RandomIntegers(kDepth * kColumns, 128, random);
   const std::vector<int64_t> y = RandomIntegers(kDepth * kColumns, 64, random);
-  for (const char* unit : {"native", "off", "amx_int8", "amx_bf16", "avx512_vnni", "avx_vnni",
-                           "avx512_bf16", "neon_i8mm", "neon_sdot", "neon_bfmmla", "pairs"}) {
-    for (const int exponent : {-7, -131}) {  // With the second, some factors are subnormal.
-      EXPECT_THAT(ExecuteWith({{"matrix_units", std::string(unit)}}, kProducts,
+  std::vector<std::string> units = {"native", "off"};
+  std::vector<int> exponents = {-7};
+  if (client().platform_name() == "tenon_cpu") {
+    units.insert(units.end(), {"amx_int8", "amx_bf16", "avx512_vnni", "avx_vnni", "avx512_bf16",
+                               "neon_i8mm", "neon_sdot", "neon_bfmmla", "pairs"});
+    exponents.push_back(-131);  // Some factors are then subnormal, which a GPU's unit may flush.
+  }
+  for (const std::string& unit : units) {
+    for (const int exponent : exponents) {
+      EXPECT_THAT(ExecuteWith({{"matrix_units", unit}}, kProducts,
                               {I8(a, {kRows, kDepth}), I8(b, {kDepth, kColumns}),
                                BF16(Scaled(a, exponent), {kRows, kDepth}),
                                BF16(Scaled(y, -6), {kDepth, kColumns})}),

@@ -1,5 +1,6 @@
 """Checks products of narrow factors against f64, on the matrix unit that the environment names."""
 
+import ctypes
 import sys
 
 import jax
@@ -12,7 +13,7 @@ BF16 = jnp.bfloat16
 
 
 def numbers(dtype, shape):
-    if dtype == BF16:  # All positive, so that a narrow sum would soon stop growing.
+    if dtype in (BF16, np.float16):  # All positive, so that a narrow sum would soon stop growing.
         return rng.uniform(0.1, 1, shape).astype(dtype)
     limits = jnp.iinfo(dtype)
     return rng.integers(limits.min, limits.max, shape, endpoint=True).astype(dtype)
@@ -20,7 +21,7 @@ def numbers(dtype, shape):
 
 def check(product, *factors):
     """`product` takes the type of its sums, and then the factors."""
-    is_float = factors[0].dtype == BF16
+    is_float = factors[0].dtype in (BF16, np.float16)
     got = jax.jit(product, static_argnums=0)(np.float32 if is_float else np.int32, *factors)
     with jax.enable_x64(), jax.default_device(jax.devices("cpu")[0]):
         want = np.asarray(product(np.float64, *(x.astype(np.float64) for x in factors)))
@@ -84,5 +85,28 @@ def check_floats():
         check(einsum("ki,kj->ij"), y.astype(BF16), x.T.astype(BF16))
 
 
+def convolution_gradient(sums, x, slopes):
+    """With respect to the filter, so that the batch and the image are summed."""
+    form = (1, 1), ((1, 1), (1, 1)), None, None, ("CHWN", "IHWO", "HWNC")
+    return lax.conv_general_dilated(x, slopes, *form, preferred_element_type=sums)
+
+
+def check_on_simulator(library, *types):
+    """Each case also has to reach the matrix units."""
+    count = ctypes.CDLL(library).tenon_sim_counter
+    check(einsum("ik,kj->ij"), *numbers(np.int8, (2, 64, 64)))  # The units check themselves first.
+    cases = [
+        *(CASES[number] for number in (0, 1, 2, 6, 7, 8, 9, 11)),
+        (convolution_gradient, (2, 8, 8, 24), (2, 8, 8, 40)),
+    ]
+    largest_tile = (einsum("ik,kj->ij"), (2000, 40), (40, 1016))
+    for dtype in map(jnp.dtype, types):
+        for product, *shapes in [*cases, largest_tile] if dtype == BF16 else cases:
+            before = count(b"matrix_steps")
+            check(product, *(numbers(dtype, shape) for shape in shapes))
+            assert count(b"matrix_steps") > before, (dtype, shapes)
+
+
 if __name__ == "__main__":
-    {"integers": check_integers, "floats": check_floats}[sys.argv[1]]()
+    checks = {"integers": check_integers, "floats": check_floats, "simulator": check_on_simulator}
+    checks[sys.argv[1]](*sys.argv[2:])

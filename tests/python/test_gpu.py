@@ -7,9 +7,10 @@ import pytest
 import tenon
 
 SIMULATORS = Path(__file__).parents[2] / "build/tests/simulator"
+CUDA, ROCM = ("tenon_cuda", "cuda"), ("tenon_rocm", "hip")
 
 
-@pytest.fixture(params=[("tenon_cuda", "cuda"), ("tenon_rocm", "hip")], ids=lambda pair: pair[0])
+@pytest.fixture(params=[CUDA, ROCM], ids=lambda pair: pair[0])
 def simulated(request):
     """A platform, and the variables that put its simulated driver in place."""
     platform, folder = request.param
@@ -31,6 +32,33 @@ def test_jax_carries_on_without_a_device(python, simulated):
     output = python(script, platform, TENON_SIM_PROFILE="none", **variables)
     assert output.startswith("6 cpu\n")
     assert "no device is visible" in output
+
+
+@pytest.mark.parametrize("shown", [None, "0,1,2", "3"])
+def test_a_process_has_the_gpus_that_jax_chose(python, simulated, shown):
+    platform, variables = simulated
+    vendor = platform.removeprefix("tenon_")
+    if shown:
+        variables["CUDA_VISIBLE_DEVICES" if vendor == "cuda" else "HIP_VISIBLE_DEVICES"] = shown
+    script = f"""
+        import jax
+        jax.config.update("jax_{vendor}_visible_devices", "2")  # As local_device_ids=[2] does.
+        print(len(jax.devices("{platform}")))
+    """
+    assert python(script, TENON_SIM_PROFILE="four", **variables).split() == ["1"]
+
+
+@pytest.mark.parametrize("simulated", [CUDA], indirect=True)
+def test_the_profile_says_when_cublas_did_not_start(python, simulated, tmp_path):
+    platform, variables = simulated
+    (tmp_path / "libcublas.so.12").write_text("not a library")
+    script = """
+        import os, jax, numpy as np
+        os.dup2(1, 2)  # The profile goes to standard error.
+        jax.jit(lambda x: x @ x)(np.ones((256, 256), np.float32)).block_until_ready()
+    """
+    variables |= {"TENON_CUBLAS": tmp_path, "TENON_PROFILE": "1", "JAX_PLATFORMS": platform}
+    assert f"own kernel: {tmp_path}" in python(script, **variables)
 
 
 def test_training_matches_xla_and_replays_as_graphs(python, simulated):
@@ -68,6 +96,65 @@ def test_training_matches_xla_and_replays_as_graphs(python, simulated):
         print(count(b"graph_launches"), count(b"launches"), count(b"kernel"))
     """
     library = next(variables["LD_LIBRARY_PATH"].glob("lib*.so.?"))
-    replays, launches, kernels = map(int, python(script, platform, library, **variables).split())
+    output = python(script, platform, library, TENON_GRAPHS="on", **variables)
+    replays, launches, kernels = map(int, output.split())
     assert replays >= 30
     assert launches < kernels / 3
+
+
+@pytest.mark.parametrize(
+    ("simulated", "profile", "types"),
+    [
+        (CUDA, "h100", ["bfloat16", "float16", "int8"]),
+        (ROCM, "mi210", ["bfloat16", "int8"]),
+        (ROCM, "mi300", ["float16", "int8"]),
+        (ROCM, "rx7900", ["bfloat16", "float16", "int8"]),
+        (ROCM, "rx9070", ["bfloat16", "float16", "int8"]),
+    ],
+    indirect=["simulated"],
+)
+def test_narrow_products_on_matrix_units_match_f64(python, simulated, profile, types):
+    platform, variables = simulated
+    library = next(variables["LD_LIBRARY_PATH"].glob("lib*.so.?"))
+    variables |= {"JAX_PLATFORMS": f"{platform},cpu", "TENON_SIM_PROFILE": profile}
+    script = Path(__file__).with_name("narrow_products.py")
+    python(script, "simulator", library, *types, **variables)
+
+
+@pytest.mark.parametrize("option", ["exact", "tf32"])
+@pytest.mark.parametrize(
+    ("simulated", "profile"), [(CUDA, "h100"), (ROCM, "mi300")], indirect=["simulated"]
+)
+def test_f32_products_use_tf32_only_when_allowed(python, simulated, profile, option):
+    platform, variables = simulated
+    script = """
+        import ctypes, sys, jax, numpy as np
+        from jax import lax
+
+        count = ctypes.CDLL(sys.argv[1]).tenon_sim_counter
+        a, b = np.random.default_rng(0).uniform(0.5, 1, (2, 72, 72)).astype(np.float32)
+        a[3, 5] = np.uint32(0x7F800001).view(np.float32)  # A NaN in bits that TF32 drops.
+        with np.errstate(invalid="ignore"):
+            exact = a.astype(np.float64) @ b
+            x, y = (np.round(x.astype(np.float64) * 2048) / 2048 for x in (a, b))
+
+        def convolve(a, b, precision):
+            form = (1,), "SAME", None, None, ("NWC", "WIO", "NWC")
+            return lax.conv_general_dilated(a[None], b[None], *form, precision=precision)[0]
+
+        asked, is_preferred = lax.DotAlgorithmPreset.TF32_TF32_F32, sys.argv[2] == "tf32"
+        for product, precision, rounds in [
+            (jax.numpy.dot, asked, True),
+            (jax.numpy.dot, None, is_preferred),
+            (jax.numpy.dot, "highest", False),
+            (convolve, None, is_preferred),
+            (convolve, "highest", False),
+        ]:
+            before = count(b"matrix_steps")
+            got = product(a, b, precision=precision)
+            np.testing.assert_allclose(got, x @ y if rounds else exact, rtol=1e-6)
+            assert (count(b"matrix_steps") > before) == rounds
+    """
+    library = next(variables["LD_LIBRARY_PATH"].glob("lib*.so.?"))
+    variables |= {"JAX_PLATFORMS": platform, "TENON_SIM_PROFILE": profile}
+    python(script, library, option, TENON_F32_PRODUCTS=option, **variables)

@@ -18,9 +18,10 @@ def workloads(folder: Path) -> Iterator[Path]:
     jax.config.update("jax_platforms", "cpu")
     warnings.filterwarnings("ignore", "Some donated buffers were not usable")
     sys.path.insert(0, str(ROOT / "bench"))
-    from suite import SUITE
+    import modern
+    import suite
 
-    for name, workload in SUITE.items():
+    for name, workload in (suite.SUITE | modern.SUITE).items():
         jax.config.update("jax_enable_x64", workload.x64)
         case = workload.build(np.random.default_rng(0))
         traced = jax.jit(case.fn, donate_argnums=(0,) if case.stateful else ()).trace(*case.args)

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "core/compiler/matrix_units.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Support/CodeGen.h"
 
@@ -30,6 +31,11 @@ class GpuBackEnd {
   virtual llvm::Value* Thread(llvm::IRBuilder<>& ir) const = 0;
   virtual void Barrier(llvm::IRBuilder<>& ir) const = 0;
   virtual llvm::Value* Exchange(llvm::IRBuilder<>& ir, llvm::Value* word, int distance) const = 0;
+
+  // The sums are a vector, and the words an i32 or a vector of them. Null for another vendor's
+  // unit.
+  virtual llvm::Value* MatrixStep(llvm::IRBuilder<>& ir, MatrixUnit::Id unit, llvm::Value* sums,
+                                  llvm::Value* row_words, llvm::Value* column_words) const = 0;
 
   // LLVM's name for the scope of an atomic operation that all of a device's threads share.
   virtual const char* DeviceScope() const = 0;

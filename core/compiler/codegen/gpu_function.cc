@@ -67,6 +67,7 @@ class GpuEmitter final : public FunctionEmitter {
       case kTask: return Below(kernel().tasks, gpu_.Task(ir_), at.type);
       case kThread: return Below(kernel().threads, gpu_.Thread(ir_), at.type);
       case kExchange: return EmitExchange(operands[0], static_cast<int>(at.immediate));
+      case kMatrixStep: return EmitMatrixStep(static_cast<MatrixUnit::Id>(at.immediate), operands);
       case kLoad:
       case kGather: return EmitLoad(at, operands);
       case kStore:
@@ -142,6 +143,12 @@ class GpuEmitter final : public FunctionEmitter {
       other = ir_.CreateOr(other, ir_.CreateShl(word, shift));
     }
     return ir_.CreateBitCast(other, x->getType());
+  }
+
+  absl::StatusOr<llvm::Value*> EmitMatrixStep(MatrixUnit::Id unit, Operands operands) {
+    llvm::Value* sums = gpu_.MatrixStep(ir_, unit, operands[0], operands[1], operands[2]);
+    if (sums == nullptr) return Internal("%s: the GPU has no such matrix unit", kernel().symbol);
+    return sums;
   }
 
   // `operands` lacks the value of a store. Consecutive lanes under one guard move together as far

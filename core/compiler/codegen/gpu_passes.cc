@@ -33,6 +33,7 @@ bool IsAllowedIntrinsic(llvm::Intrinsic::ID id) {
 
 bool IsAllowedType(const llvm::Type* type) {
   if (type->isStructTy()) return llvm::all_of(type->subtypes(), IsAllowedType);
+  if (type->isVectorTy() && type->getScalarType()->isHalfTy()) return true;  // A matrix's fragment.
   type = type->getScalarType();
   if (type->isIntegerTy()) return type->getIntegerBitWidth() <= 128;
   return type->isFloatTy() || type->isDoubleTy() || type->isPointerTy() || type->isVoidTy();

@@ -130,10 +130,8 @@ llvm::Value* EmitMatrixStep(Ir& ir, MatrixUnit::Id unit, Operands operands) {
     case kNeonSdot: return CallOnWords(ir, Intrinsic::aarch64_neon_sdot, operands);
     case kNeonBfmmla: return CallOnWords(ir, Intrinsic::aarch64_neon_bfmmla, operands);
     case kPairs: return EmitPairs(ir, operands);
-    case kAmxInt8:
-    case kAmxBFloat16: break;
+    default: return nullptr;
   }
-  return nullptr;
 }
 
 llvm::Value* EmitAmxStep(Ir& ir, AmxStep step, Operands operands) {

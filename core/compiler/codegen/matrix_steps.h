@@ -7,7 +7,7 @@
 
 namespace tenon {
 
-// Of a kMatrixStep. Null for a unit that works on tiles.
+// Of a kMatrixStep. Null for a unit that works on tiles, or is a GPU's.
 llvm::Value* EmitMatrixStep(llvm::IRBuilder<>& ir, MatrixUnit::Id unit,
                             llvm::ArrayRef<llvm::Value*> operands);
 

@@ -1,4 +1,5 @@
 // Between an element's stored bits and its value.
+#include <algorithm>
 #include <cstdint>
 
 #include "absl/functional/function_ref.h"
@@ -9,6 +10,8 @@
 
 namespace tenon {
 namespace {
+
+constexpr int kTf32DroppedBits = 13;  // Of an f32's fraction.
 
 using enum ScalarType;
 
@@ -171,6 +174,22 @@ std::optional<Scalar> AsDecoded(ElementType type, Scalar x) {
 
 std::optional<Scalar> AsEncoded(ElementType type, Scalar x) {
   return FindSource(x, x, kCodecDepth, kF32, [&](Scalar y) { return Encode(type, y); });
+}
+
+Scalar RoundToTf32(Scalar x) {
+  constexpr int64_t kQuietNan = 0x7FC00000;
+  return FloatOf(Select(IsNan(x), kQuietNan, RoundAtBit(BitsOf(x), kTf32DroppedBits)) &
+                 -Bit(kTf32DroppedBits));
+}
+
+bool IsTf32(Scalar x) {
+  if (x.type() != kF32) return false;
+  const Scalar bits = BitsOf(x);
+  const auto has_no_low_bits = [](Scalar y) {
+    return IsConstant(y) && y->immediate % Bit(kTf32DroppedBits) == 0;
+  };
+  return has_no_low_bits(bits) ||
+         (bits->opcode == Opcode::kAnd && std::ranges::any_of(bits->operands, has_no_low_bits));
 }
 
 Scalar TotalOrderKey(ElementType type, Scalar stored) {

@@ -36,6 +36,10 @@ Scalar Encode(ElementType type, Scalar value);
 std::optional<Scalar> AsDecoded(ElementType type, Scalar x);
 std::optional<Scalar> AsEncoded(ElementType type, Scalar x);
 
+// An f32 rounded to TF32, and whether `x` is seen to have come from that.
+Scalar RoundToTf32(Scalar x);
+bool IsTf32(Scalar x);
+
 // stablehlo.convert.
 Stored ConvertElement(const Stored& x, ElementType to);
 

@@ -154,7 +154,7 @@ void KernelBuilder::MultiplyBlock(int tile_routine, Values fields) {
 Scalar KernelBuilder::MatrixStep(MatrixUnit::Id unit, Scalar sums, Scalar row_words,
                                  Scalar column_words) {
   Values operands = {Emit(row_words), Emit(column_words)};
-  SplatAlike(operands);
+  if (!context_.target.gpu) SplatAlike(operands);  // A GPU's fragments have sizes of their own.
   operands.insert(operands.begin(), Emit(sums));
   const ValueType type = TypeOf(operands[0]);
   return Wrap(Append({kMatrixStep, type, std::move(operands), static_cast<int>(unit)}),

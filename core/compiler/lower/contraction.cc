@@ -42,6 +42,28 @@ Array SumOfProducts(ArrayBuilder& arrays, const Shape& shape, const Dims& reduce
           arrays.graph().Reduce(shape.dims, reduced, arrays.Zero(shape.type).parts, product, add)};
 }
 
+bool UsesTf32(const Site& site) {
+  const Tf32 policy = site.scope.program().tf32;
+  const auto is_f32 = [](const Array& operand) { return operand.type() == ElementType::kF32; };
+  if (policy == Tf32::kNever || SumType(site) != ElementType::kF32 ||
+      !std::ranges::any_of(site.operands, is_f32)) {
+    return false;
+  }
+  const hlo::Attributes& attributes = site.op.attributes;
+  if (attributes.Has("accumulation_type")) {
+    return attributes.String("lhs_precision_type") == "tf32" &&
+           attributes.String("rhs_precision_type") == "tf32" &&
+           attributes.Int("num_primitive_operations") == 1;
+  }
+  return policy == Tf32::kUnlessHighest &&
+         std::ranges::count(attributes.Strings("precision_config"), "HIGHEST") == 0;
+}
+
+// The rounding stays inside the product, where a matrix unit finds it.
+Stored AsFactor(const Stored& x, bool uses_tf32) {
+  return uses_tf32 ? Stored{x.type, {RoundToTf32(x.parts[0])}} : x;
+}
+
 Array Dot(const Site& site, const DotSide& lhs, const DotSide& rhs) {
   ArrayBuilder& arrays = site.arrays;
   const ElementType type = SumType(site);
@@ -50,7 +72,8 @@ Array Dot(const Site& site, const DotSide& lhs, const DotSide& rhs) {
   for (int64_t axis : lhs.reduced_axes) reduced.push_back(lhs.array.dims()[axis]);
   const auto factor = [&](const DotSide& side, int first_free) {
     return [&, first_free](const Index& kept, const Index& within) {
-      return ConvertElement(arrays.Load(side.array, side.At(kept, within, first_free)), type);
+      const Stored x = arrays.Load(side.array, side.At(kept, within, first_free));
+      return AsFactor(ConvertElement(x, type), UsesTf32(site));
     };
   };
   const Array sums = Contract(arrays, {type, site.results[0].dims}, reduced, factor(lhs, batch),
@@ -59,8 +82,7 @@ Array Dot(const Site& site, const DotSide& lhs, const DotSide& rhs) {
 }
 
 // An algorithm of one primitive product rounds each operand to its type, which lets a matrix unit
-// take it. Those of several approach the operand's own type, and so does tf32: that is used
-// instead.
+// take it. Those of several approach the operand's own type, which is used instead.
 Array RoundedAsAsked(const Site& site, int operand, absl::string_view attribute) {
   const Array& array = site.operands[operand];
   const std::optional<ElementType> type = ElementTypeNamed(site.op.attributes.String(attribute));
@@ -96,6 +118,7 @@ class Convolution {
         kernel_(site.operands[1]),
         output_(site.results[0]),
         type_(SumType(site)),
+        uses_tf32_(UsesTf32(site)),
         feature_groups_(site.Int("feature_group_count")),
         batch_groups_(site.Int("batch_group_count")),
         input_batch_(site.Int("input_batch_dimension")),
@@ -237,8 +260,8 @@ class Convolution {
   }
 
   Stored LoadOrZero(const Array& array, const Index& index, Scalar guard) const {
-    return Choose(guard, ConvertElement(arrays_.Load(array, index, guard), type_),
-                  arrays_.Zero(type_));
+    const Stored x = ConvertElement(arrays_.Load(array, index, guard), type_);
+    return AsFactor(Choose(guard, x, arrays_.Zero(type_)), uses_tf32_);
   }
 
   ArrayBuilder& arrays_;
@@ -246,6 +269,7 @@ class Convolution {
   const Array& kernel_;
   const Shape& output_;
   ElementType type_;
+  bool uses_tf32_;
   int64_t feature_groups_;
   int64_t batch_groups_;
   int input_batch_;

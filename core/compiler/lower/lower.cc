@@ -4,12 +4,12 @@
 
 namespace tenon {
 
-absl::Status Lower(const hlo::Module& module, Graph& graph, Origins& origins) {
+absl::Status Lower(const hlo::Module& module, Tf32 tf32, Graph& graph, Origins& origins) {
   const hlo::Function* main = module.Find("main");
   if (main == nullptr) return Invalid("the program has no function named @main");
   const lower::Shapes shapes = lower::FlatShapes(*main, main->body.arguments);
 
-  lower::Program program{module, lower::ArrayBuilder(graph), origins};
+  lower::Program program{module, lower::ArrayBuilder(graph), origins, tf32};
   lower::ArrayBuilder& arrays = program.arrays;
   const auto body = [&](const Tensors& parameters) -> absl::StatusOr<Tensors> {
     TENON_RETURN_IF_ERROR(lower::LowerCallees(program, *main));

@@ -3,6 +3,7 @@
 
 #include "absl/status/status.h"
 #include "core/compiler/graph/graph.h"
+#include "core/compiler/lower/tf32.h"
 #include "core/compiler/origins.h"
 #include "core/compiler/stablehlo/module.h"
 
@@ -12,6 +13,6 @@ namespace tenon {
 // result for each of main's, with the same bytes: a complex array has an extra last axis of size
 // 2, and a token is an empty array of booleans. What cannot be lowered is an UNIMPLEMENTED error
 // that names the op.
-absl::Status Lower(const hlo::Module& module, Graph& graph, Origins& origins);
+absl::Status Lower(const hlo::Module& module, Tf32 tf32, Graph& graph, Origins& origins);
 
 }  // namespace tenon

@@ -9,6 +9,7 @@
 #include "core/base/hash_table.h"
 #include "core/base/status.h"
 #include "core/compiler/lower/array.h"
+#include "core/compiler/lower/tf32.h"
 #include "core/compiler/stablehlo/module.h"
 
 namespace tenon {
@@ -28,6 +29,7 @@ struct Program {
   const hlo::Module& module;
   ArrayBuilder arrays;
   Origins& origins;
+  Tf32 tf32;
   HashMap<absl::string_view, Callee> callees;
 };
 

@@ -28,6 +28,8 @@ constexpr int64_t kMostExpansionCost = 16;  // In instructions.
 constexpr int64_t kMostUnpackingCost = 40;  // In instructions, over all its uses.
 // Of each element, by one product. It packs a factor again for every 300 or so.
 constexpr int64_t kMostUnpackedReads = 1024;
+// A GPU fetches it again for every tile, of 128 at most, and a vendor's library needs it stored.
+constexpr int64_t kMostUnpackedReadsOnGpu = 256;
 
 // A stored stage, into which Maps are inlined.
 struct Root {
@@ -73,7 +75,7 @@ class Inliner {
   Inliner(Graph& graph, const Target& target, bool fuse)
       : graph_(graph),
         fuse_(fuse),
-        unpacks_factors_(!target.gpu),
+        most_unpacked_reads_(target.gpu ? kMostUnpackedReadsOnGpu : kMostUnpackedReads),
         facts_(graph.tensors.size()),
         sources_(graph.tensors.size()),
         expand_([this](Scalar load) { return FlatLoad(load); }) {
@@ -220,7 +222,8 @@ class Inliner {
     const int64_t bytes = graph_.bytes(map.stores[0].tensor);
     const auto reads_once = [&](const Use& use) {
       const Stage& reader = *use.root->stage;
-      const int64_t most_reads = use.is_factor && AsMatrixProduct(reader) ? kMostUnpackedReads : 1;
+      const int64_t most_reads =
+          use.is_factor && AsMatrixProduct(reader) ? most_unpacked_reads_ : 1;
       return use.root->loop_depth == loop_depth && reader.points() <= most_reads * map.points();
     };
     const bool is_cheap = facts.full_cost * std::ssize(facts.uses) <= kMostUnpackingCost;
@@ -238,8 +241,7 @@ class Inliner {
     if (std::ranges::any_of(facts.uses, overflows)) return false;
     if (facts.is_view) return !RepeatsLongStrides(stage, facts, loop_depth);
     if (facts.must_exist) return false;
-    if (std::ranges::any_of(facts.uses, &Use::is_factor))
-      return unpacks_factors_ && Unpacks(stage, facts, loop_depth);
+    if (std::ranges::any_of(facts.uses, &Use::is_factor)) return Unpacks(stage, facts, loop_depth);
 
     if (IsCheapExpansion(stage, facts)) return true;
 
@@ -320,7 +322,7 @@ class Inliner {
 
   Graph& graph_;
   bool fuse_;
-  bool unpacks_factors_;  // A GPU reads a factor once for each small tile.
+  int64_t most_unpacked_reads_;
   std::vector<TensorFacts> facts_;
   Tensors sources_;  // For each tensor: itself, or the one that it is a copy of.
   std::deque<Root> roots_;

@@ -33,7 +33,8 @@ class Meeting {
       for (const Message& receive : receives) {
         TENON_ASSIGN_OR_RETURN(Offer* const offer, Take(rank, receive, deadline));
         taken.push_back(offer);
-        TENON_RETURN_IF_ERROR(stream.Copy(receive.address, offer->message.address, receive.bytes));
+        TENON_RETURN_IF_ERROR(
+            stream.CopyFromPeer(receive.address, offer->message.address, receive.bytes));
       }
       return absl::OkStatus();
     });

@@ -1,24 +1,38 @@
 #include "core/runtime/gpu/context.h"
 
+#include <chrono>
 #include <mutex>
 #include <shared_mutex>
 
 #include "core/base/status.h"
 #include "core/runtime/exception.h"
+#include "os/os.h"
 
 namespace tenon::gpu {
 namespace {
 
 // For the whole process, since clients share GPUs.
-std::shared_mutex release_mutex;
+std::shared_timed_mutex release_mutex;
+std::atomic<bool> is_exiting = false;
+
+// How long an exit waits for a free that has begun, which in turn waits for the GPU.
+constexpr std::chrono::seconds kExitPatience{2};
+
+void StopReleases() {
+  is_exiting = true;
+  if (CheckNotForked().ok() && release_mutex.try_lock_for(kExitPatience)) release_mutex.unlock();
+}
 
 }  // namespace
 
 absl::Status Context::Use(absl::FunctionRef<absl::Status()> work) {
   TENON_RETURN_IF_ERROR(CheckNotForked());
+  // Later than the driver's own destructors were registered, so that it runs before them.
+  static std::once_flag registered;
+  std::call_once(registered, os::AtExit, StopReleases);
   absl::Status status;
   Result result = fault_;
-  if (result == kSuccess) result = WhileCurrent([&] { status = CatchExceptions(work); });
+  if (result == kSuccess) result = Enter([&] { status = CatchExceptions(work); });
   TENON_RETURN_IF_ERROR(Check(result, "use the GPU"));
   return status;
 }
@@ -26,7 +40,32 @@ absl::Status Context::Use(absl::FunctionRef<absl::Status()> work) {
 void Context::Release(absl::FunctionRef<void()> work) {
   if (!CheckNotForked().ok()) return;
   const std::shared_lock lock(release_mutex);
-  WhileCurrent(work);
+  if (!is_exiting) Enter(work);
+}
+
+// Unless a thread is in the relaxed mode, its waits and frees fail while another library records a
+// graph, and spoil that graph.
+Result Context::Enter(absl::FunctionRef<void()> work) {
+  return WhileCurrent([&] {
+    int mode = kCaptureRelaxed;
+    const bool is_exchanged = calls().exchange_capture_mode(&mode) == kSuccess;
+    work();
+    if (is_exchanged) calls().exchange_capture_mode(&mode);
+  });
+}
+
+absl::StatusOr<Owned<StreamHandle>> Context::CreateStream() {
+  StreamHandle stream = nullptr;
+  TENON_RETURN_IF_ERROR(
+      Check(calls().create_stream(&stream, kStreamNonBlocking), "create a stream"));
+  return Own(stream, calls().destroy_stream);
+}
+
+absl::StatusOr<Owned<EventHandle>> Context::CreateEvent() {
+  EventHandle event = nullptr;
+  TENON_RETURN_IF_ERROR(
+      Check(calls().create_event(&event, kEventDisableTiming), "create an event"));
+  return Own(event, calls().destroy_event);
 }
 
 bool Context::WhileNoneReleases(absl::FunctionRef<void()> record) {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "absl/functional/function_ref.h"
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "core/runtime/gpu/driver.h"
 
 namespace tenon::gpu {
@@ -29,15 +29,17 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Releaser<Handle>>;
 // Takes nothing from the driver before its first use. Thread-safe.
 class Context {
  public:
-  explicit Context(Driver driver) : driver_(std::move(driver)) {}
+  Context(Driver driver, Gpu gpu) : driver_(std::move(driver)), gpu_(std::move(gpu)) {}
   virtual ~Context() = default;
 
   const DriverCalls& calls() const { return driver_.calls; }
+  const Gpu& gpu() const { return gpu_; }
 
   // Calls `work` with this GPU current on the calling thread, unless a kernel has faulted.
   absl::Status Use(absl::FunctionRef<absl::Status()> work);
 
-  // The same for giving things back, which is tried after a fault too and reports nothing.
+  // The same for giving things back, which is tried after a fault too and reports nothing. Once the
+  // process is exiting it does nothing, since the driver may have gone.
   void Release(absl::FunctionRef<void()> work);
 
   // As Driver::Check, and remembers a fault.
@@ -56,11 +58,19 @@ class Context {
     return {handle, {this, destroy}};
   }
 
+  // These need this GPU current.
+  absl::StatusOr<Owned<StreamHandle>> CreateStream();
+  absl::StatusOr<Owned<EventHandle>> CreateEvent();
+  // `peer` is of the same client, and has been used.
+  virtual Result EnablePeerAccess(const Context& peer) = 0;
+
  private:
+  Result Enter(absl::FunctionRef<void()> work);
   // Makes this GPU current, calls `work`, which does not throw, and restores what the host had.
   virtual Result WhileCurrent(absl::FunctionRef<void()> work) = 0;
 
   const Driver driver_;
+  const Gpu gpu_;
   std::atomic<Result> fault_ = kSuccess;
 };
 

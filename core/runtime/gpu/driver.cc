@@ -12,9 +12,9 @@
 namespace tenon::gpu {
 namespace {
 
-// In both drivers: a memory error, a bad address, a timeout, an assertion, and the hardware's
-// traps.
-constexpr Result kFaults[] = {214, 700, 702, 710, 714, 715, 716, 717, 718, 719};
+// A memory error, a bad address, a timeout, an assertion, and the hardware's traps. The last four
+// are CUDA's alone: a contained error, leaked tensor memory, and an end by MPS or another device.
+constexpr Result kFaults[] = {214, 700, 702, 710, 714, 715, 716, 717, 718, 719, 226, 721, 810, 911};
 
 absl::StatusOr<Gpu> DescribeGpu(const Driver& driver, int ordinal, int integrated_attribute) {
   const DriverCalls& calls = driver.calls;
@@ -63,9 +63,12 @@ absl::Status Driver::Check(Result result, absl::string_view action) const {
         "restart it.",
         error);
   }
-  return {
-      result == kOutOfMemory ? absl::StatusCode::kResourceExhausted : absl::StatusCode::kInternal,
-      Format("cannot %s: the GPU driver reports %s", action, error)};
+  std::string message = Format("cannot %s: the GPU driver reports %s", action, error);
+  if (const char* way_out = remedy != nullptr ? remedy(result) : nullptr) {
+    message += Format(". %s", way_out);
+  }
+  return result == kOutOfMemory ? absl::ResourceExhaustedError(message)
+                                : absl::InternalError(message);
 }
 
 bool IsFault(Result result) { return std::ranges::count(kFaults, result) > 0; }
@@ -87,6 +90,20 @@ absl::StatusOr<std::vector<Gpu>> ListGpus(const Driver& driver, int integrated_a
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     TENON_ASSIGN_OR_RETURN(gpus[ordinal], DescribeGpu(driver, ordinal, integrated_attribute));
   }
+  return gpus;
+}
+
+absl::StatusOr<std::vector<Gpu>> KeepVisible(std::vector<Gpu> gpus,
+                                             const std::vector<int>& visible_devices) {
+  if (visible_devices.empty()) return gpus;
+  if (const int last = std::ranges::max(visible_devices); last >= std::ssize(gpus)) {
+    return Invalid(
+        "visible_devices names GPU %d, but the driver shows only %d, counted from 0. Under JAX, "
+        "the list is local_device_ids of jax.distributed.initialize.",
+        last, gpus.size());
+  }
+  std::erase_if(
+      gpus, [&](const Gpu& gpu) { return std::ranges::count(visible_devices, gpu.ordinal) == 0; });
   return gpus;
 }
 

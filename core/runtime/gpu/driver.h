@@ -48,6 +48,7 @@ struct Driver {
   DriverCalls calls;
   std::function<const char*(Result)> error_name;  // May give null.
   std::string description;                        // Its version and its file.
+  const char* (*remedy)(Result) = nullptr;        // May give null too.
 
   // `action` completes "cannot ...".
   absl::Status Check(Result result, absl::string_view action) const;
@@ -71,10 +72,16 @@ struct Gpu {
   std::string name;
   int64_t memory_bytes = 0;
   bool is_integrated = false;  // It shares the host's memory.
+  bool is_pinned_memory_cached = true;
+  std::string amdgpu_folder;  // In sysfs, if that driver runs it.
 };
 
 // Creates no context. `integrated_attribute` is the driver's number for that attribute.
 absl::StatusOr<std::vector<Gpu>> ListGpus(const Driver& driver, int integrated_attribute);
+
+// Those of `gpus` that the option visible_devices names.
+absl::StatusOr<std::vector<Gpu>> KeepVisible(std::vector<Gpu> gpus,
+                                             const std::vector<int>& visible_devices);
 
 absl::StatusOr<int> ReadAttribute(const Driver& driver, const Gpu& gpu, int attribute);
 

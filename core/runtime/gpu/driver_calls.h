@@ -10,6 +10,7 @@ inline constexpr Result kSuccess = 0;
 inline constexpr Result kOutOfMemory = 2;
 inline constexpr Result kNoDevice = 100;
 inline constexpr Result kNotFound = 500;
+inline constexpr Result kNotReady = 600;
 
 inline constexpr unsigned kStreamNonBlocking = 1;
 inline constexpr unsigned kEventDisableTiming = 2;
@@ -33,6 +34,7 @@ struct DriverCalls {
   Result (*get_device_name)(char* name, int size, int device);
   Result (*get_device_memory)(size_t* bytes, int device);
   Result (*get_device_attribute)(int* value, int attribute, int device);
+  Result (*can_access_peer)(int* can, int device, int peer);
 
   Result (*allocate)(void** address, size_t bytes);
   Result (*free)(void* address);
@@ -51,6 +53,8 @@ struct DriverCalls {
   Result (*destroy_event)(EventHandle event);
   Result (*record_event)(EventHandle event, StreamHandle stream);
   Result (*await_event)(EventHandle event);
+  Result (*query_event)(EventHandle event);
+  Result (*exchange_capture_mode)(int* mode);  // The calling thread's.
 
   Result (*load_module)(ModuleHandle* module, const void* image, unsigned option_count,
                         int* options, void** values);

@@ -1,18 +1,22 @@
 #include "core/runtime/gpu/gpu_code.h"
 
+#include <algorithm>
+#include <future>
 #include <iterator>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/status.h"
+#include "core/runtime/profile.h"
 
 namespace tenon::gpu {
 
 absl::StatusOr<std::unique_ptr<GpuCode>> GpuCode::Load(const Plan& plan, Device& device,
-                                                       Context& context, MatrixLibrary* library) {
+                                                       Context& context, MatrixLibrary* library,
+                                                       int threads) {
   std::unique_ptr<GpuCode> code(new GpuCode(plan, context));
-  for (const std::string& object : plan.objects) TENON_RETURN_IF_ERROR(code->LoadModule(object));
+  TENON_RETURN_IF_ERROR(code->LoadModules(threads));
   TENON_RETURN_IF_ERROR(code->FindFunctions());
   TENON_RETURN_IF_ERROR(code->UploadConstants(device));
   if (library != nullptr) code->OfferProducts(*library);
@@ -29,6 +33,11 @@ absl::Status GpuCode::Launch(int kernel, absl::Span<void*> arguments, void* scra
     runner.compare_exchange_strong(undecided, status.ok() ? Runner::kLibrary : Runner::kOwn);
     if (runner == Runner::kLibrary) return status;
   }
+  if (planned.product && IsProfiling()) {
+    const absl::string_view reason =
+        library_ == nullptr ? library_failure_.message() : "the library refused it the first time.";
+    NoteInProfile(Format("A product of %s ran in Tenon's own kernel: %s", plan_.name, reason));
+  }
   if (planned.tasks == 0) return absl::OkStatus();
 
   absl::InlinedVector<void*, 32> parameters;  // The driver takes the address of each.
@@ -39,7 +48,24 @@ absl::Status GpuCode::Launch(int kernel, absl::Span<void*> arguments, void* scra
       "launch a kernel");
 }
 
-absl::Status GpuCode::LoadModule(const std::string& object) {
+// The driver's compiler is most of a cold compile's time.
+absl::Status GpuCode::LoadModules(int threads) {
+  std::atomic<size_t> next = 0;
+  const auto load = [&] {
+    for (size_t i = next++; i < modules_.size(); i = next++) TENON_RETURN_IF_ERROR(LoadModule(i));
+    return absl::OkStatus();
+  };
+  std::vector<std::future<absl::Status>> helpers;
+  for (size_t i = 1; i < std::min<size_t>(threads, modules_.size()); ++i) {
+    helpers.push_back(std::async([&] { return context_.Use(load); }));
+  }
+  absl::Status status = load();
+  for (std::future<absl::Status>& helper : helpers) status.Update(helper.get());
+  return status;
+}
+
+absl::Status GpuCode::LoadModule(size_t index) {
+  const std::string& object = plan_.objects[index];
   char log[2048] = {};
   int options[] = {kJitErrorLog, kJitErrorLogBytes};
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes numbers as pointers.
@@ -52,7 +78,7 @@ absl::Status GpuCode::LoadModule(const std::string& object) {
     const absl::string_view details = absl::StripAsciiWhitespace(log);
     return {status.code(), absl::StrCat(status.message(), details.empty() ? "" : ": ", details)};
   }
-  modules_.push_back(context_.Own(module, context_.calls().unload_module));
+  modules_[index] = context_.Own(module, context_.calls().unload_module);
   return absl::OkStatus();
 }
 
@@ -105,7 +131,8 @@ absl::Status GpuCode::UploadConstants(Device& device) {
 void GpuCode::OfferProducts(MatrixLibrary& library) {
   for (size_t i = 0; i < kernels_.size(); ++i) {
     if (!plan_.kernels[i].product) continue;
-    if (library_ == nullptr && !library.Start()) return;
+    library_failure_ = library.Start();
+    if (!library_failure_.ok()) return;
     library_ = &library;
     kernels_[i].runner = Runner::kUndecided;
   }

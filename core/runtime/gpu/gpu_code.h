@@ -17,9 +17,10 @@ namespace tenon::gpu {
 // The context must be current for every call but the destructor's.
 class GpuCode final : public Code {
  public:
-  // `library` may be null.
+  // `library` may be null. The driver compiles the modules on up to `threads` threads.
   static absl::StatusOr<std::unique_ptr<GpuCode>> Load(const Plan& plan, Device& device,
-                                                       Context& context, MatrixLibrary* library);
+                                                       Context& context, MatrixLibrary* library,
+                                                       int threads);
 
   absl::Span<void* const> constants() const override { return constants_; }
   int64_t scratch_bytes() const override {
@@ -42,9 +43,14 @@ class GpuCode final : public Code {
   };
 
   GpuCode(const Plan& plan, Context& context)
-      : plan_(plan), context_(context), kernels_(plan.kernels.size()) {}
+      : plan_(plan),
+        context_(context),
+        modules_(plan.objects.size()),
+        kernels_(plan.kernels.size()),
+        graphs_(context) {}
 
-  absl::Status LoadModule(const std::string& object);
+  absl::Status LoadModules(int threads);
+  absl::Status LoadModule(size_t index);
   absl::Status FindFunctions();
   absl::Status UploadConstants(Device& device);
   void OfferProducts(MatrixLibrary& library);
@@ -52,6 +58,7 @@ class GpuCode final : public Code {
   const Plan& plan_;
   Context& context_;
   MatrixLibrary* library_ = nullptr;  // Null unless it may be called.
+  absl::Status library_failure_;      // Why it did not start.
   std::vector<Owned<ModuleHandle>> modules_;
   std::vector<Kernel> kernels_;
   Owned<void*> constant_memory_;

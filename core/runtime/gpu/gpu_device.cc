@@ -1,6 +1,8 @@
 #include "core/runtime/gpu/gpu_device.h"
 
+#include <algorithm>
 #include <atomic>
+#include <bit>
 #include <fstream>
 #include <limits>
 #include <mutex>
@@ -9,14 +11,18 @@
 
 #include "core/base/status.h"
 #include "core/runtime/exception.h"
+#include "core/runtime/gpu/compute_stream.h"
 #include "core/runtime/gpu/gpu_code.h"
 #include "core/runtime/gpu/gpu_stream.h"
-#include "core/runtime/gpu/lane.h"
+#include "core/runtime/gpu/peers.h"
 
 namespace tenon::gpu {
 namespace {
 
-constexpr size_t kMaxIdleLanes = 4;
+// Each may hold 4 MiB of pinned memory.
+constexpr size_t kMaxIdleStreams = 4;
+// Kernels load and store 16 bytes at once, and a misaligned access is a fault.
+constexpr int kVectorBytes = 16;
 // What an integrated GPU leaves to the system, which would otherwise kill a process.
 constexpr int64_t kSystemReserveBytes = 128 << 20;
 
@@ -31,21 +37,73 @@ int64_t AvailableSystemMemory() {
   return INT64_MAX;
 }
 
+int64_t ReadNumber(const std::string& path) {
+  int64_t number = 0;
+  std::ifstream(path) >> number;
+  return number;
+}
+
+// The firmware of an AMD GPU sets memory aside that the system never sees.
+int64_t RoomOnIntegrated(const Gpu& gpu) {
+  const int64_t shared = AvailableSystemMemory() - kSystemReserveBytes;
+  if (gpu.amdgpu_folder.empty()) return shared;
+  return std::max(shared, ReadNumber(gpu.amdgpu_folder + "/mem_info_vram_total") -
+                              ReadNumber(gpu.amdgpu_folder + "/mem_info_vram_used"));
+}
+
+DeviceInfo Describe(const Context& context, std::map<std::string, std::string> attributes) {
+  const Gpu& gpu = context.gpu();
+  attributes["memory"] = gpu.is_integrated ? "shared with the host" : "dedicated";
+  attributes["graphs"] = context.calls().begin_capture != nullptr ? "on" : "off";
+  return {.kind = gpu.name,
+          .memory_bytes = gpu.memory_bytes,
+          .attributes = std::move(attributes),
+          .is_asynchronous = true,
+          .least_alignment = kVectorBytes};
+}
+
+// Streams that no thread is using. Thread-safe.
+class IdleStreams {
+ public:
+  std::unique_ptr<StagedStream> Take() {
+    const std::lock_guard lock(mutex_);
+    if (streams_.empty()) return nullptr;
+    std::unique_ptr<StagedStream> stream = std::move(streams_.back());
+    streams_.pop_back();
+    return stream;
+  }
+
+  // Leaves `stream` to the caller if there are enough.
+  void Keep(std::unique_ptr<StagedStream>& stream) {
+    const std::lock_guard lock(mutex_);
+    if (streams_.size() < kMaxIdleStreams) streams_.push_back(std::move(stream));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<StagedStream>> streams_;
+};
+
 class GpuDevice final : public Device {
  public:
-  GpuDevice(DeviceInfo info, bool is_integrated, std::unique_ptr<Context> context,
-            std::unique_ptr<MatrixLibrary> matrix_library)
-      : info_(std::move(info)),
-        is_integrated_(is_integrated),
-        context_(std::move(context)),
-        matrix_library_(std::move(matrix_library)) {}
+  GpuDevice(DeviceParts parts, std::shared_ptr<Peers> peers, int threads)
+      : info_(Describe(*parts.context, std::move(parts.attributes))),
+        threads_(threads),
+        peers_(std::move(peers)),
+        context_(std::move(parts.context)),
+        matrix_library_(std::move(parts.matrix_library)),
+        compute_(*context_) {}
+
+  ~GpuDevice() override { peers_->Remove(*context_); }
 
   const DeviceInfo& info() const override { return info_; }
 
   absl::StatusOr<void*> Allocate(int64_t bytes) override {
     void* address = nullptr;
-    if (is_integrated_ && bytes > AvailableSystemMemory() - kSystemReserveBytes) return address;
+    const Gpu& gpu = context_->gpu();
+    if (gpu.is_integrated && bytes > RoomOnIntegrated(gpu)) return address;
     TENON_RETURN_IF_ERROR(context_->Use([&] {
+      peers_->Add(*context_);
       const Result result = context_->calls().allocate(&address, bytes);
       if (result != kOutOfMemory) return context_->Check(result, "allocate memory");
       address = nullptr;
@@ -62,62 +120,89 @@ class GpuDevice final : public Device {
   absl::StatusOr<std::unique_ptr<Code>> Load(const Plan& plan) override {
     std::unique_ptr<Code> code;
     TENON_RETURN_IF_ERROR(context_->Use([&] {
-      TENON_ASSIGN_OR_RETURN(code, GpuCode::Load(plan, *this, *context_, matrix_library_.get()));
+      TENON_ASSIGN_OR_RETURN(
+          code, GpuCode::Load(plan, *this, *context_, matrix_library_.get(), threads_));
       return absl::OkStatus();
     }));
     return code;
   }
 
-  // Each thread has a lane of its own, so transfers overlap the kernels that the queue runs.
-  absl::Status Run(absl::FunctionRef<absl::Status(Stream&)> submit) override {
+  // Each transfer in progress has a stream of its own, so they overlap kernels and each other.
+  absl::Status Run(absl::FunctionRef<absl::Status(Stream&)> work) override {
     return context_->Use([&] {
-      TENON_ASSIGN_OR_RETURN(std::unique_ptr<Lane> lane, TakeLane());
-      GpuStream stream(*context_, *lane, frees_);
-      absl::Status status = CatchExceptions([&] {
-        TENON_RETURN_IF_ERROR(submit(stream));
-        return stream.Flush();
-      });
-      // After a failure too, since the caller frees the memory that earlier launches use.
-      status.Update(lane->Await());
-      if (status.ok()) KeepLane(std::move(lane));
+      std::unique_ptr<StagedStream> staged = for_transfers_.Take();
+      if (staged == nullptr) {
+        TENON_ASSIGN_OR_RETURN(SharedStream own, context_->CreateStream());
+        staged = std::make_unique<StagedStream>(*context_, std::move(own));
+      }
+      GpuStream stream(*context_, *staged, *peers_, frees_);
+      absl::Status status = CatchExceptions([&] { return work(stream); });
+      // After a failure too, since the caller frees the memory that the work uses.
+      status.Update(CatchExceptions([&] { return stream.Await(); }));
+      if (status.ok()) for_transfers_.Keep(staged);
       return status;
     });
   }
 
+  absl::StatusOr<Fence> Submit(absl::FunctionRef<absl::Status(Stream&)> work) override {
+    Fence fence = 0;
+    TENON_RETURN_IF_ERROR(context_->Use([&] {
+      std::unique_ptr<StagedStream> staged = for_kernels_.Take();
+      if (staged == nullptr) {
+        TENON_ASSIGN_OR_RETURN(SharedStream shared, compute_.Share());
+        staged = std::make_unique<StagedStream>(*context_, std::move(shared));
+      }
+      GpuStream stream(*context_, *staged, *peers_, frees_);
+      absl::Status status = CatchExceptions([&] {
+        TENON_RETURN_IF_ERROR(work(stream));
+        TENON_RETURN_IF_ERROR(stream.Flush());
+        TENON_ASSIGN_OR_RETURN(fence, compute_.Mark(stream.launched_graphs()));
+        for_kernels_.Keep(staged);
+        return absl::OkStatus();
+      });
+      // Its pinned memory is about to go, and after a failure so is the caller's memory.
+      if (staged != nullptr) status.Update(staged->Await());
+      return status;
+    }));
+    return fence;
+  }
+
+  absl::Status Await(Fence fence) override {
+    if (fence <= passed()) return absl::OkStatus();
+    return context_->Use([&] { return compute_.Await(fence); });
+  }
+
+  Fence passed() const override { return compute_.passed(); }
+
+  absl::Status AwaitHostStream(intptr_t stream) override {
+    return context_->Use([&] {
+      return context_->Check(context_->calls().await_stream(std::bit_cast<StreamHandle>(stream)),
+                             "wait for the host's stream");
+    });
+  }
+
  private:
-  absl::StatusOr<std::unique_ptr<Lane>> TakeLane() {
-    if (const std::lock_guard lock(mutex_); !idle_lanes_.empty()) {
-      std::unique_ptr<Lane> lane = std::move(idle_lanes_.back());
-      idle_lanes_.pop_back();
-      return lane;
-    }
-    return Lane::Create(*context_);
-  }
-
-  void KeepLane(std::unique_ptr<Lane> lane) {
-    const std::lock_guard lock(mutex_);
-    if (idle_lanes_.size() < kMaxIdleLanes) idle_lanes_.push_back(std::move(lane));
-  }
-
   const DeviceInfo info_;
-  const bool is_integrated_;
+  const int threads_;
+  const std::shared_ptr<Peers> peers_;
   const std::unique_ptr<Context> context_;  // Outlives the members below.
   const std::unique_ptr<MatrixLibrary> matrix_library_;
   std::atomic<int64_t> frees_ = 0;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Lane>> idle_lanes_;
+  ComputeStream compute_;
+  IdleStreams for_kernels_;  // These all share the compute stream.
+  IdleStreams for_transfers_;
 };
 
 }  // namespace
 
-std::unique_ptr<Device> MakeDevice(const Gpu& gpu, std::map<std::string, std::string> attributes,
-                                   std::unique_ptr<Context> context,
-                                   std::unique_ptr<MatrixLibrary> matrix_library) {
-  attributes["memory"] = gpu.is_integrated ? "shared with the host" : "dedicated";
-  DeviceInfo info{
-      .kind = gpu.name, .memory_bytes = gpu.memory_bytes, .attributes = std::move(attributes)};
-  return std::make_unique<GpuDevice>(std::move(info), gpu.is_integrated, std::move(context),
-                                     std::move(matrix_library));
+std::vector<std::unique_ptr<Device>> MakeDevices(std::vector<DeviceParts> gpus, int threads) {
+  const auto peers = std::make_shared<Peers>();
+  std::vector<std::unique_ptr<Device>> devices;
+  devices.reserve(gpus.size());
+  for (DeviceParts& parts : gpus) {
+    devices.push_back(std::make_unique<GpuDevice>(std::move(parts), peers, threads));
+  }
+  return devices;
 }
 
 }  // namespace tenon::gpu

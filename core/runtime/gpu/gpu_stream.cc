@@ -28,6 +28,14 @@ absl::Status GpuStream::Copy(void* to, const void* from, int64_t bytes) {
   return Add(Command::kCopy, {to, const_cast<void*>(from)}, bytes);
 }
 
+// Never part of a graph, which would not hear that the peer has freed its memory.
+absl::Status GpuStream::CopyFromPeer(void* to, const void* from, int64_t bytes) {
+  if (bytes == 0) return absl::OkStatus();
+  TENON_RETURN_IF_ERROR(Flush());
+  peers_.Connect(context_);
+  return IssueCopy(to, from, bytes, stream_.handle());
+}
+
 absl::Status GpuStream::Upload(void* to, const HostArray& from) {
   TENON_RETURN_IF_ERROR(Flush());
   std::unique_ptr<char[]> packed;
@@ -35,29 +43,42 @@ absl::Status GpuStream::Upload(void* to, const HostArray& from) {
     packed = std::make_unique_for_overwrite<char[]>(from.bytes());
     Pack(packed.get(), from);
   }
-  return lane_.Upload(static_cast<char*>(to), packed ? packed.get() : static_cast<char*>(from.data),
-                      from.bytes());
+  return stream_.Upload(static_cast<char*>(to),
+                        packed ? packed.get() : static_cast<char*>(from.data), from.bytes());
 }
 
 absl::Status GpuStream::Download(const HostArray& to, const void* from) {
   TENON_RETURN_IF_ERROR(Flush());
   const auto* source = static_cast<const char*>(from);
-  if (to.IsRowMajor()) return lane_.Download(static_cast<char*>(to.data), source, to.bytes());
+  if (to.IsRowMajor()) return stream_.Download(static_cast<char*>(to.data), source, to.bytes());
   const auto packed = std::make_unique_for_overwrite<char[]>(to.bytes());
-  TENON_RETURN_IF_ERROR(lane_.Download(packed.get(), source, to.bytes()));
+  TENON_RETURN_IF_ERROR(stream_.Download(packed.get(), source, to.bytes()));
   Unpack(to, packed.get());
   return absl::OkStatus();
 }
 
 absl::Status GpuStream::Await() {
   absl::Status status = Flush();
-  status.Update(lane_.Await());
+  status.Update(stream_.Await());
   return status;
+}
+
+absl::Status GpuStream::Poll(absl::FunctionRef<absl::Status()> pause) {
+  const DriverCalls& calls = context_.calls();
+  TENON_RETURN_IF_ERROR(Flush());
+  TENON_ASSIGN_OR_RETURN(const Owned<EventHandle> event, context_.CreateEvent());
+  TENON_RETURN_IF_ERROR(
+      context_.Check(calls.record_event(event.get(), stream_.handle()), "record an event"));
+  while (true) {
+    const Result result = calls.query_event(event.get());
+    if (result != kNotReady) return context_.CheckWait(result, "finish the GPU's work");
+    TENON_RETURN_IF_ERROR(pause());
+  }
 }
 
 absl::StatusOr<StreamHandle> GpuStream::Lend() {
   TENON_RETURN_IF_ERROR(Flush());
-  return lane_.stream();
+  return stream_.handle();
 }
 
 // Batches that start where an iteration does are the same each time round.
@@ -80,17 +101,15 @@ absl::Status GpuStream::Add(int kernel, absl::Span<void* const> addresses, int64
 absl::Status GpuStream::Submit() {
   Graph graph;
   if (code_ != nullptr && context_.calls().begin_capture != nullptr) {
-    // A failure here costs only speed: an error of the commands comes again when they are issued.
-    graph = code_->graphs().Find(batch_, frees_, [&] {
-      return lane_.Record([&](StreamHandle recorder) { return IssueBatch(recorder); });
-    });
+    graph = code_->graphs().Find(batch_, frees_,
+                                 [&](StreamHandle recorder) { return IssueBatch(recorder); });
   }
   if (graph != nullptr) {
     launched_graphs_.insert(graph);
-    TENON_RETURN_IF_ERROR(context_.Check(context_.calls().launch_graph(graph.get(), lane_.stream()),
-                                         "launch a graph"));
+    TENON_RETURN_IF_ERROR(context_.Check(
+        context_.calls().launch_graph(graph.get(), stream_.handle()), "launch a graph"));
   } else {
-    TENON_RETURN_IF_ERROR(IssueBatch(lane_.stream()));
+    TENON_RETURN_IF_ERROR(IssueBatch(stream_.handle()));
   }
   batch_.commands.clear();
   batch_.addresses.clear();
@@ -103,14 +122,16 @@ absl::Status GpuStream::IssueBatch(StreamHandle stream) {
     const absl::Span<void*> addresses(next, command.address_count);
     next += command.address_count;
     if (command.kernel == Command::kCopy) {
-      TENON_RETURN_IF_ERROR(
-          context_.Check(context_.calls().copy(addresses[0], addresses[1], command.bytes, stream),
-                         "copy on the GPU"));
+      TENON_RETURN_IF_ERROR(IssueCopy(addresses[0], addresses[1], command.bytes, stream));
     } else {
       TENON_RETURN_IF_ERROR(code_->Launch(command.kernel, addresses, batch_.scratch, stream));
     }
   }
   return absl::OkStatus();
+}
+
+absl::Status GpuStream::IssueCopy(void* to, const void* from, int64_t bytes, StreamHandle stream) {
+  return context_.Check(context_.calls().copy(to, from, bytes, stream), "copy on the GPU");
 }
 
 }  // namespace tenon::gpu

@@ -7,20 +7,21 @@
 #include "core/runtime/device.h"
 #include "core/runtime/gpu/batch.h"
 #include "core/runtime/gpu/gpu_code.h"
-#include "core/runtime/gpu/lane.h"
+#include "core/runtime/gpu/peers.h"
+#include "core/runtime/gpu/staged_stream.h"
 
 namespace tenon::gpu {
 
-// It must outlive the work that it puts on the lane.
 class GpuStream final : public Stream {
  public:
   // `frees` is the device's count of freed blocks, read after this stream's memory was allocated.
-  GpuStream(Context& context, Lane& lane, int64_t frees)
-      : context_(context), lane_(lane), frees_(frees) {}
+  GpuStream(Context& context, StagedStream& stream, Peers& peers, int64_t frees)
+      : context_(context), stream_(stream), peers_(peers), frees_(frees) {}
 
   absl::Status Launch(const Code& code, int kernel, absl::Span<void* const> arguments,
                       void* scratch) override;
   absl::Status Copy(void* to, const void* from, int64_t bytes) override;
+  absl::Status CopyFromPeer(void* to, const void* from, int64_t bytes) override;
   absl::Status Upload(void* to, const HostArray& from) override;
   absl::Status Download(const HostArray& to, const void* from) override;
   absl::Status Await() override;
@@ -29,16 +30,24 @@ class GpuStream final : public Stream {
   // The driver's stream, for a library to put work on after the operations so far.
   absl::StatusOr<StreamHandle> Lend();
 
+  // As Await, but keeps calling `pause`, whose error ends the wait.
+  absl::Status Poll(absl::FunctionRef<absl::Status()> pause);
+
   // Hands the driver what has been gathered.
   absl::Status Flush();
+
+  // These must be kept until the work is done.
+  const HashSet<Graph>& launched_graphs() const { return launched_graphs_; }
 
  private:
   absl::Status Add(int kernel, absl::Span<void* const> addresses, int64_t bytes);
   absl::Status Submit();
   absl::Status IssueBatch(StreamHandle stream);
+  absl::Status IssueCopy(void* to, const void* from, int64_t bytes, StreamHandle stream);
 
   Context& context_;
-  Lane& lane_;
+  StagedStream& stream_;
+  Peers& peers_;
   const int64_t frees_;
 
   const GpuCode* code_ = nullptr;  // Of the batch's launches.

@@ -2,25 +2,35 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <optional>
 
 #include "absl/functional/function_ref.h"
 #include "core/base/hash_table.h"
 #include "core/runtime/gpu/batch.h"
-#include "core/runtime/gpu/lane.h"
+#include "core/runtime/gpu/context.h"
 
 namespace tenon::gpu {
+
+// Whoever launches a graph keeps it until it has run.
+using Graph = std::shared_ptr<OpaqueGraphExec>;
+
+// Puts a batch's commands on the stream that it is given.
+using Issue = absl::FunctionRef<absl::Status(StreamHandle)>;
 
 // Thread-safe.
 class GraphCache {
  public:
-  // The graph of `batch`, or null if the caller must issue it. `record`, which is as Lane::Record,
-  // is called when a batch comes a second time. A graph may not outlive the memory that it names,
-  // so all are dropped when `frees`, the device's count of freed blocks, has grown.
-  Graph Find(const Batch& batch, int64_t frees, absl::FunctionRef<std::optional<Graph>()> record);
+  explicit GraphCache(Context& context) : context_(context) {}
+
+  // The graph of `batch`, or null if the caller must issue it. A batch is recorded when it comes a
+  // second time. A graph may not outlive the memory that it names, so all are dropped when `frees`,
+  // the device's count of freed blocks, has grown.
+  Graph Find(const Batch& batch, int64_t frees, Issue issue);
 
  private:
+  Context& context_;
   std::mutex mutex_;
   HashMap<Batch, std::optional<Graph>> graphs_;
   int64_t frees_ = 0;

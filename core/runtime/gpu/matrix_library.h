@@ -14,8 +14,8 @@ class MatrixLibrary {
  public:
   virtual ~MatrixLibrary() = default;
 
-  // Loads the library if this is its first use, and says whether it can be used.
-  virtual bool Start() = 0;
+  // Loads the library if this is its first use. An error says why it cannot be used.
+  virtual absl::Status Start() = 0;
 
   virtual int64_t workspace_bytes() const = 0;
 

@@ -1,130 +1,174 @@
 #include "core/runtime/gpu/nccl.h"
 
-#include <condition_variable>
-#include <cstring>
-#include <functional>
+#include <algorithm>
+#include <map>
 #include <mutex>
-#include <optional>
+#include <set>
 #include <thread>
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/runtime/exception.h"
 #include "core/runtime/gpu/driver.h"
 #include "core/runtime/gpu/gpu_stream.h"
 #include "core/runtime/gpu/nccl_calls.h"
+#include "core/runtime/gpu/rendezvous.h"
 
 namespace tenon::nccl {
 namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// Most exchanges end within this time, and a sleep would be a large part of it.
+constexpr std::chrono::milliseconds kSpinTime{2};
+constexpr std::chrono::microseconds kPollInterval{100};
+// How long the last sends have to leave, when the peers do not end too.
+constexpr std::chrono::milliseconds kFinalizeTime{2000};
 
 struct Library {
   const char* name;
   Calls calls;
 
   absl::Status Check(Result result, absl::string_view action) const {
-    if (result == kSuccess) return absl::OkStatus();
+    if (result == kSuccess || result == kInProgress) return absl::OkStatus();
     return absl::UnavailableError(Format("%s cannot %s: %s. NCCL_DEBUG=WARN shows more.", name,
                                          action, calls.describe(result)));
   }
 };
 
-// Calls `bite` from a thread of its own if it stays armed for too long.
-class Watchdog {
+// The time that a peer has, and the pauses between looks at it.
+class Patience {
  public:
-  Watchdog(std::chrono::milliseconds patience, std::function<void()> bite)
-      : patience_(patience), bite_(std::move(bite)), thread_([this] { Watch(); }) {}
+  explicit Patience(std::chrono::milliseconds timeout) : timeout_(timeout) {}
 
-  ~Watchdog() {
-    Change([&] { is_closing_ = true; });
-    thread_.join();
-  }
+  Clock::time_point deadline() const { return start_ + timeout_; }
+  absl::Status Exhausted() const { return TimedOut("a peer did not take part", timeout_); }
 
-  void Arm() {
-    Change([&] { deadline_ = std::chrono::steady_clock::now() + patience_; });
-  }
-
-  // Returns whether it has ever bitten.
-  bool Disarm() {
-    const std::lock_guard lock(mutex_);
-    deadline_.reset();
-    return has_bitten_;
+  absl::Status Pause() const {
+    const Clock::time_point now = Clock::now();
+    if (now > deadline()) return Exhausted();
+    if (now < start_ + kSpinTime) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(kPollInterval);
+    }
+    return absl::OkStatus();
   }
 
  private:
-  void Change(absl::FunctionRef<void()> change) {
-    const std::lock_guard lock(mutex_);
-    change();
-    changed_.notify_one();
-  }
-
-  void Watch() {
-    std::unique_lock lock(mutex_);
-    while (!is_closing_ && !has_bitten_) {
-      if (!deadline_) {
-        changed_.wait(lock);
-      } else if (const auto deadline = *deadline_; std::chrono::steady_clock::now() < deadline) {
-        changed_.wait_until(lock, deadline);
-      } else {
-        has_bitten_ = true;
-        bite_();
-      }
-    }
-  }
-
-  const std::chrono::milliseconds patience_;
-  const std::function<void()> bite_;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::optional<std::chrono::steady_clock::time_point> deadline_;
-  bool is_closing_ = false;
-  bool has_bitten_ = false;
-  std::thread thread_;
+  const std::chrono::milliseconds timeout_;
+  const Clock::time_point start_ = Clock::now();
 };
 
-// The library's kernels spin until their peers come, and only an abort ends them.
+// The library's kernels spin until their peers come, and only an abort ends them. It allows one
+// only for a communicator that does not block, and while no other thread is calling it.
 class NcclConnection final : public Connection {
  public:
-  NcclConnection(const Library& library, Handle handle, std::chrono::milliseconds timeout)
+  NcclConnection(const Library& library, const Membership& member,
+                 std::shared_ptr<gpu::Rendezvous> local_ranks)
       : library_(library),
-        handle_(handle),
-        timeout_(timeout),
-        watchdog_(timeout, [this] { library_.calls.abort(handle_); }) {}
+        rank_(member.rank),
+        timeout_(member.timeout),
+        local_ranks_(std::move(local_ranks)) {
+    local_ranks_->Add(rank_);
+  }
 
-  // Unlike the library's orderly end, an abort does not wait for the peers.
   ~NcclConnection() override {
-    if (!watchdog_.Disarm()) library_.calls.abort(handle_);
+    local_ranks_->Remove(rank_);
+    if (handle_ == nullptr) return;
+    CatchExceptions([&] {
+      TENON_RETURN_IF_ERROR(library_.Check(library_.calls.finalize(handle_), "finish"));
+      return AwaitCall("finish", Patience(std::min(timeout_, kFinalizeTime)));
+    }).IgnoreError();
+    Abort();
+  }
+
+  absl::Status Connect(const UniqueId& id, int size) {
+    return AbortUnless([&] {
+      Config config;
+      const Result result = library_.calls.connect(&handle_, size, id, rank_, &config);
+      TENON_RETURN_IF_ERROR(library_.Check(result, "connect"));
+      return AwaitCall("connect", Patience(timeout_));
+    });
   }
 
   absl::Status Exchange(absl::Span<const Message> sends, absl::Span<const Message> receives,
                         Stream& stream) override {
+    return AbortUnless([&] {
+      auto& gpu_stream = static_cast<gpu::GpuStream&>(stream);
+      TENON_ASSIGN_OR_RETURN(const gpu::StreamHandle lent, gpu_stream.Lend());
+      const Patience patience(timeout_);
+      if (!local_ranks_->Meet(rank_, PeersOf(sends, receives), patience.deadline())) {
+        return patience.Exhausted();
+      }
+      TENON_RETURN_IF_ERROR(Post(sends, receives, lent));
+      TENON_RETURN_IF_ERROR(AwaitCall("exchange", patience));
+      TENON_RETURN_IF_ERROR(gpu_stream.Poll([&] {
+        TENON_RETURN_IF_ERROR(library_.Check(State(), "exchange"));
+        return patience.Pause();
+      }));
+      return library_.Check(State(), "exchange");
+    });
+  }
+
+ private:
+  static std::set<int> PeersOf(absl::Span<const Message> sends,
+                               absl::Span<const Message> receives) {
+    std::set<int> peers;
+    for (const Message& send : sends) peers.insert(send.peer);
+    for (const Message& receive : receives) peers.insert(receive.peer);
+    return peers;
+  }
+
+  absl::Status Post(absl::Span<const Message> sends, absl::Span<const Message> receives,
+                    gpu::StreamHandle stream) const {
     const Calls& calls = library_.calls;
-    TENON_ASSIGN_OR_RETURN(const gpu::StreamHandle lane,
-                           static_cast<gpu::GpuStream&>(stream).Lend());
     TENON_RETURN_IF_ERROR(library_.Check(calls.start_group(), "start a group"));
     absl::Status status;
     for (const auto& [peer, address, bytes] : sends) {
       status.Update(
-          library_.Check(calls.send(address, bytes, kBytes, peer, handle_, lane), "send"));
+          library_.Check(calls.send(address, bytes, kBytes, peer, handle_, stream), "send"));
     }
     for (const auto& [peer, address, bytes] : receives) {
       status.Update(
-          library_.Check(calls.receive(address, bytes, kBytes, peer, handle_, lane), "receive"));
+          library_.Check(calls.receive(address, bytes, kBytes, peer, handle_, stream), "receive"));
     }
-    watchdog_.Arm();
     status.Update(library_.Check(calls.end_group(), "exchange"));
-    status.Update(stream.Await());
-    if (watchdog_.Disarm()) return TimedOut("a peer did not take part", timeout_);
-    TENON_RETURN_IF_ERROR(status);
-    Result late = kSuccess;
-    TENON_RETURN_IF_ERROR(
-        library_.Check(calls.get_async_error(handle_, &late), "report its state"));
-    return library_.Check(late, "exchange");
+    return status;
   }
 
- private:
+  Result State() const {
+    Result state = kSuccess;
+    const Result asked = library_.calls.get_async_error(handle_, &state);
+    return asked != kSuccess ? asked : state;
+  }
+
+  // Waits for the library to finish the last call. Until then, its kernels may not be in the
+  // stream.
+  absl::Status AwaitCall(absl::string_view action, const Patience& patience) const {
+    while (true) {
+      const Result state = State();
+      if (state != kInProgress) return library_.Check(state, action);
+      TENON_RETURN_IF_ERROR(patience.Pause());
+    }
+  }
+
+  absl::Status AbortUnless(absl::FunctionRef<absl::Status()> succeeds) {
+    absl::Status status = CatchExceptions(succeeds);
+    if (!status.ok()) Abort();
+    return status;
+  }
+
+  // Also frees the communicator, and unlike the library's orderly end does not wait for the peers.
+  void Abort() {
+    if (handle_ != nullptr) library_.calls.abort(std::exchange(handle_, nullptr));
+  }
+
   const Library library_;
-  const Handle handle_;
+  const int rank_;
   const std::chrono::milliseconds timeout_;
-  Watchdog watchdog_;
+  const std::shared_ptr<gpu::Rendezvous> local_ranks_;
+  Handle handle_ = nullptr;
 };
 
 class NcclEngine final : public Engine {
@@ -140,14 +184,20 @@ class NcclEngine final : public Engine {
     }
     TENON_ASSIGN_OR_RETURN(const std::string shared, member.store->Get(key, member.timeout));
     shared.copy(id.bytes, sizeof id);
-    Handle handle = nullptr;
-    TENON_RETURN_IF_ERROR(
-        library_.Check(library_.calls.connect(&handle, member.size, id, member.rank), "connect"));
-    return std::make_unique<NcclConnection>(library_, handle, member.timeout);
+    auto connection = std::make_unique<NcclConnection>(library_, member, LocalRanks(member.prefix));
+    TENON_RETURN_IF_ERROR(connection->Connect(id, member.size));
+    return connection;
   }
 
  private:
+  std::shared_ptr<gpu::Rendezvous> LocalRanks(const std::string& prefix) {
+    const std::lock_guard lock(mutex_);
+    return local_ranks_.try_emplace(prefix, std::make_shared<gpu::Rendezvous>()).first->second;
+  }
+
   const Library library_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<gpu::Rendezvous>> local_ranks_;  // By communicator.
 };
 
 }  // namespace
@@ -168,7 +218,8 @@ absl::StatusOr<std::unique_ptr<Engine>> Open(const std::vector<std::string>& fil
     if (missing == nullptr) return std::make_unique<NcclEngine>(Library{name, calls});
     reason = Format("%s has no %s", file, missing);
   }
-  return gpu::Unavailable("a job of several processes needs %s (%s). %s", name, reason, remedy);
+  return gpu::Unavailable("a job of several processes needs %s 2.14 or later (%s). %s", name,
+                          reason, remedy);
 }
 
 }  // namespace tenon::nccl

@@ -10,15 +10,25 @@ namespace tenon::nccl {
 using Handle = struct OpaqueCommunicator*;
 using Result = int;
 inline constexpr Result kSuccess = 0;
+inline constexpr Result kInProgress = 7;
 inline constexpr int kBytes = 1;  // The element type.
 
 struct UniqueId {
   char bytes[128];
 };
 
+// ncclConfig_t as it was in the first version to have it. The library fills in the later fields.
+struct Config {
+  size_t size = offsetof(Config, blocking) + sizeof blocking;
+  unsigned magic = 0xcafebeef;
+  unsigned version = 21400;
+  int blocking = 0;
+};
+
 struct Calls {
   Result (*get_unique_id)(UniqueId* id);
-  Result (*connect)(Handle* handle, int size, UniqueId id, int rank);
+  Result (*connect)(Handle* handle, int size, UniqueId id, int rank, Config* config);
+  Result (*finalize)(Handle handle);
   Result (*abort)(Handle handle);
   Result (*get_async_error)(Handle handle, Result* error);
   const char* (*describe)(Result result);
@@ -35,7 +45,8 @@ struct Calls {
 // X(member of Calls, symbol)
 #define TENON_NCCL_SYMBOLS(X)               \
   X(get_unique_id, ncclGetUniqueId)         \
-  X(connect, ncclCommInitRank)              \
+  X(connect, ncclCommInitRankConfig)        \
+  X(finalize, ncclCommFinalize)             \
   X(abort, ncclCommAbort)                   \
   X(get_async_error, ncclCommGetAsyncError) \
   X(describe, ncclGetErrorString)           \

@@ -1,6 +1,7 @@
 #include "tests/simulator/common/driver.h"
 
 #include <cfenv>
+#include <condition_variable>
 #include <cstdio>
 #include <cstring>
 #include <exception>
@@ -17,6 +18,7 @@ namespace {
 // Never destroyed: threads of the host may call in while it exits.
 struct Process {
   std::mutex mutex;
+  std::condition_variable resumed;
   std::unique_ptr<Driver> driver;
 };
 
@@ -40,15 +42,27 @@ class DefaultFloatModes {
   std::fenv_t callers_;
 };
 
+// A call that has to wait for a paused kernel starts again when kernels may run.
+void RunWhenPossible(const std::function<void(Driver&)>& body, std::unique_lock<std::mutex>& lock) {
+  Process& process = ThisProcess();
+  while (true) {
+    try {
+      if (process.driver == nullptr) process.driver = std::make_unique<Driver>();
+      return body(*process.driver);
+    } catch (const Paused&) {
+      process.resumed.wait(lock);
+    }
+  }
+}
+
 // Runs `body` under the lock. Prints a bug, and makes it stick.
 Code Guard(std::string_view function, const std::function<void(Driver&)>& body) {
   Process& process = ThisProcess();
-  const std::lock_guard lock(process.mutex);
+  std::unique_lock lock(process.mutex);
   const DefaultFloatModes modes;
   Error error;
   try {
-    if (process.driver == nullptr) process.driver = std::make_unique<Driver>();
-    body(*process.driver);
+    RunWhenPossible(body, lock);
     return kSuccess;
   } catch (const Error& thrown) {
     error = thrown;
@@ -59,6 +73,7 @@ Code Guard(std::string_view function, const std::function<void(Driver&)>& body) 
     PrintFinding(function, error);
     if (process.driver != nullptr) process.driver->Poison(error.code);
   }
+  LastError() = error.code;
   return error.code;
 }
 
@@ -180,7 +195,19 @@ void Driver::CopyOnDevice(StreamRef stream, uint64_t target, uint64_t source, ui
   CheckDeviceRange(source, size);
   if (target < source + size && source < target + size) Bug(kInvalidValue, "the ranges overlap");
   ++counters_["copies_on_device"];
+  const int to = memory_.Find(target, size).device;
+  const int from = memory_.Find(source, size).device;
+  if (to != from && streams_.IsCapturing(stream)) {
+    Bug(kCaptureUnsupported, "captures a peer's memory, which may be freed before a replay");
+  }
+  if (to != from && !peer_access_.contains({to, from})) ++counters_["copies_through_host"];
   Copy(stream, target, source, size);
+}
+
+void Driver::EnablePeerAccess(int device, int peer) {
+  if (device == peer) Bug(kInvalidDevice, "a device is not its own peer");
+  const bool is_new = peer_access_.emplace(Physical(device), Physical(peer)).second;
+  if (!is_new) Refuse(kPeerAccessAlreadyEnabled);
 }
 
 void Driver::Fill(StreamRef stream, uint64_t target, uint32_t value, int width, uint64_t count) {
@@ -197,10 +224,11 @@ void Driver::LaunchKernel(StreamRef stream, Launch launch) {
   CheckGeometry(launch, profile_);
   ++counters_["launches"];
   streams_.Enqueue(stream, [this, device = Physical(stream.device), launch = std::move(launch)] {
+    if (is_paused_) throw Paused();
     if (const Code code = InjectedFault("kernel"); code != kSuccess) {
       Bug(code, "injected fault [kernel ", launch.program->name, "]");
     }
-    RunKernel(launch, device, profile_.warp_size, memory_, clock_);
+    counters_["matrix_steps"] += RunKernel(launch, device, profile_.warp_size, memory_, clock_);
   });
 }
 
@@ -245,6 +273,11 @@ Code CallOnDevice(std::string_view function, int device, const std::function<voi
   });
 }
 
+Code& LastError() {
+  thread_local Code code = kSuccess;
+  return code;
+}
+
 void PrintFinding(std::string_view function, const Error& error) {
   std::fputs(Text(ThisVendor().name, ": ", function, ": ", error.message, "\n").c_str(), stderr);
 }
@@ -259,10 +292,16 @@ TENON_SIM_EXPORT int tenon_sim_fault(const char* faults) {
   return Guard(__func__, [&](Driver& driver) { driver.AddFaults(faults); });
 }
 
+TENON_SIM_EXPORT void tenon_sim_pause(bool is_paused) {
+  Guard(__func__, [&](Driver& driver) { driver.Pause(is_paused); });
+  ThisProcess().resumed.notify_all();
+}
+
 TENON_SIM_EXPORT void tenon_sim_reset() {
   Process& process = ThisProcess();
   const std::lock_guard lock(process.mutex);
   process.driver.reset();
+  LastError() = kSuccess;
   ThisVendor().reset();
 }
 

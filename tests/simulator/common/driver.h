@@ -4,9 +4,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "tests/simulator/common/budget.h"
@@ -64,10 +66,13 @@ class Driver {
   void CopyToHost(StreamRef stream, void* target, uint64_t source, uint64_t size);
   // Within a device, or between two.
   void CopyOnDevice(StreamRef stream, uint64_t target, uint64_t source, uint64_t size);
+  // Until then, a copy between the two counts as one through the host.
+  void EnablePeerAccess(int device, int peer);
   // Stores the low `width` bytes of `value`, `count` times.
   void Fill(StreamRef stream, uint64_t target, uint32_t value, int width, uint64_t count);
   void LaunchKernel(StreamRef stream, Launch launch);
 
+  void Pause(bool is_paused) { is_paused_ = is_paused; }
   // Adds faults, written as in TENON_SIM_FAULT. Their calls count from now.
   void AddFaults(std::string_view faults);
   // Counts a call, and throws if it is to fail.
@@ -93,6 +98,8 @@ class Driver {
   Modules modules_{counters_};
   Clock clock_;
   std::vector<Fault> faults_;
+  std::set<std::pair<int, int>> peer_access_;  // Physical devices.
+  bool is_paused_ = false;
   bool initialized_ = false;
   Code sticky_error_ = kSuccess;
 };
@@ -105,6 +112,9 @@ enum class Needs : uint8_t { kNothing, kInit, kNoStickyError };
 Code Call(std::string_view function, Needs needs, const std::function<void(Driver&)>& body);
 // The same, for a function that asks about one device.
 Code CallOnDevice(std::string_view function, int device, const std::function<void(Driver&)>& body);
+
+// The calling thread's latest failure, which HIP keeps until it is taken.
+Code& LastError();
 
 // Prints a bug on stderr, as `Call` does.
 void PrintFinding(std::string_view function, const Error& error);

@@ -29,6 +29,7 @@ enum Code : int {
   kNotReady = 600,
   kIllegalAddress = 700,
   kLaunchOutOfResources = 701,
+  kPeerAccessAlreadyEnabled = 704,
   kMisalignedAddress = 716,
   kLaunchFailed = 719,
   kNotSupported = 801,

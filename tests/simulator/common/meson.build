@@ -7,6 +7,7 @@ simulator_common = declare_dependency(
       'driver.cc',
       'flow.cc',
       'interpreter.cc',
+      'matrix.cc',
       'memory.cc',
       'modules.cc',
       'program.cc',

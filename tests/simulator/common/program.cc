@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
+
+#include "tests/simulator/common/matrix.h"
 
 namespace tenon::sim {
 namespace {
@@ -35,6 +38,8 @@ class Scheduler {
       for (int thread = 0; thread < count_; ++thread) Resume(thread, 0);
     }
   }
+
+  int64_t matrix_steps() const { return matrix_steps_; }
 
   std::string Where() const {
     return Text("kernel ", block_.launch().program->name, ", block ", Format(block_.index()),
@@ -90,6 +95,12 @@ class Scheduler {
       if (stop.kind != Stop::kShuffle || stop.site != shuffle.site) return false;
       arrived |= uint64_t{1} << lane;
     }
+    if (shuffle.matrix != nullptr) {
+      if (std::popcount(arrived) != warp_size_)
+        Bug(kLaunchFailed, "a matrix instruction needs a whole warp");
+      ++matrix_steps_;
+      Multiply(*shuffle.matrix, std::span(stops_).subspan(first, warp_size_));
+    }
     for (uint64_t rest = arrived; rest != 0; rest &= rest - 1) {
       const int lane = std::countr_zero(rest);
       const int source = stops_[first + lane]->source_lane;
@@ -127,6 +138,7 @@ class Scheduler {
   std::vector<const Stop*> stops_;
   int64_t stopped_[3] = {};  // How many threads there are, by their kind of stop.
   std::vector<uint64_t> received_;
+  int64_t matrix_steps_ = 0;
   int current_ = 0;  // The thread that an error is about.
 };
 
@@ -159,7 +171,7 @@ void Block::Begin(const Dim3& index) {
 
 void Block::PassBarrier() { clock_.phase += launch_.threads_per_block() * kStampStep; }
 
-void RunKernel(const Launch& launch, int device, int warp_size, Memory& memory, Clock& clock) {
+int64_t RunKernel(const Launch& launch, int device, int warp_size, Memory& memory, Clock& clock) {
   Block block(launch, device, memory, clock);
   Scheduler scheduler(block, warp_size);
   try {
@@ -171,6 +183,7 @@ void RunKernel(const Launch& launch, int device, int warp_size, Memory& memory, 
   } catch (const Error& error) {
     Bug(error.code, error.message, " [", scheduler.Where(), "]");
   }
+  return scheduler.matrix_steps();
 }
 
 }  // namespace tenon::sim

@@ -17,6 +17,7 @@ namespace tenon::sim {
 using Dim3 = std::array<uint32_t, 3>;
 
 class Program;
+struct MatrixInstruction;
 
 struct Launch {
   std::shared_ptr<const Program> program;
@@ -102,6 +103,9 @@ struct Stop {
   uint64_t lanes = 0;
   int source_lane = 0;
   uint64_t value = 0;
+  // For a matrix instruction, which stops as a shuffle of all lanes does: this lane's operands.
+  const MatrixInstruction* matrix = nullptr;
+  uint64_t* operands = nullptr;
 };
 
 // The state of a block's threads. One object serves each block of a launch in turn.
@@ -128,7 +132,8 @@ class Program {
   int max_threads = 1024;
 };
 
-// Runs the whole grid. Throws an `Error` that names the kernel, block, thread and instruction.
-void RunKernel(const Launch& launch, int device, int warp_size, Memory& memory, Clock& clock);
+// Runs the whole grid, and returns how many matrix instructions its warps ran. Throws an `Error`
+// that names the kernel, block, thread and instruction.
+int64_t RunKernel(const Launch& launch, int device, int warp_size, Memory& memory, Clock& clock);
 
 }  // namespace tenon::sim

@@ -6,6 +6,11 @@
 #include <utility>
 
 namespace tenon::sim {
+namespace {
+
+thread_local CaptureMode thread_mode = CaptureMode::kGlobal;
+
+}  // namespace
 
 struct Streams::Stream {
   struct Capture {
@@ -19,10 +24,9 @@ struct Streams::Stream {
   // Runs the first `count` items that were ever queued.
   void RunTo(uint64_t count) {
     while (done < count) {
-      const Work work = std::move(queue.front());
+      queue.front()();
       queue.pop_front();
       ++done;
-      work();
     }
   }
 
@@ -181,7 +185,12 @@ Handle Streams::EndCapture(StreamRef stream) {
 
 bool Streams::IsCapturing(StreamRef stream) { return Find(stream)->capture.has_value(); }
 
+CaptureMode Streams::ExchangeCaptureMode(CaptureMode mode) {
+  return std::exchange(thread_mode, mode);
+}
+
 void Streams::CheckNoCaptureForbids() {
+  if (thread_mode == CaptureMode::kRelaxed) return;
   for (const std::shared_ptr<Stream>& stream : all_streams_) {
     const std::optional<Stream::Capture>& capture = stream->capture;
     if (!capture || capture->mode == CaptureMode::kRelaxed) continue;

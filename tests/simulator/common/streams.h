@@ -15,6 +15,9 @@ namespace tenon::sim {
 
 using Work = std::function<void()>;
 
+// Work throws this if it cannot run yet. It stays in its stream.
+struct Paused {};
+
 // CUDA's and HIP's numbers.
 enum class CaptureMode : int { kGlobal = 0, kThreadLocal = 1, kRelaxed = 2 };
 
@@ -50,8 +53,10 @@ class Streams {
   void BeginCapture(StreamRef stream, CaptureMode mode);
   Handle EndCapture(StreamRef stream);
   bool IsCapturing(StreamRef stream);
-  // For calls, such as allocation, that a capture forbids unless it is relaxed.
+  // For calls, such as allocation, that a capture forbids unless it or the thread is relaxed.
   void CheckNoCaptureForbids();
+  // Sets the calling thread's mode, and returns what it was.
+  static CaptureMode ExchangeCaptureMode(CaptureMode mode);
   void DestroyGraph(Handle graph);
   Handle Instantiate(Handle graph);
   // False if the two differ in their number of nodes.

@@ -7,6 +7,7 @@
 
 #include "tests/simulator/common/accesses.h"
 #include "tests/simulator/common/flow.h"
+#include "tests/simulator/common/matrix.h"
 #include "tests/simulator/cuda/access_form.h"
 #include "tests/simulator/cuda/arithmetic.h"
 #include "tests/simulator/cuda/shuffles.h"
@@ -131,6 +132,8 @@ class Decoder {
       DecodeAtomic(opcode == "atom", ParseAccess(modifiers), operands);
     } else if (opcode == "mov") {
       DecodeMove(mnemonic, TypeBytes(modifiers), operands);
+    } else if (opcode == "mma") {
+      DecodeMatrixStep(mnemonic, operands);
     } else if (const Arithmetic* arithmetic = FindArithmetic(mnemonic)) {
       Emit(arithmetic->run, SlotsOf(operands, arithmetic->operands));
     } else if (opcode != "membar" && opcode != "fence") {  // Accesses are in order already.
@@ -151,6 +154,24 @@ class Decoder {
       Require(shuffle != nullptr, "unknown instruction");
       Emit(shuffle, SlotsOf(operands, 5));
     }
+  }
+
+  // The operands are four lists: the new sums, A, B and the old sums.
+  void DecodeMatrixStep(std::string_view mnemonic, Operands operands) {
+    RequireCount(operands, 4);
+    const int number = FindMatrixInstruction(mnemonic, Elements(operands[1]).size());
+    Require(number >= 0, "unknown instruction");
+    std::vector<int32_t> inputs;
+    for (const Operand& list : operands.subspan(1)) {
+      for (const Operand& element : Elements(list)) inputs.push_back(symbols_.Input(element));
+    }
+    const int32_t first = symbols_.NewSlots(inputs.size());
+    int32_t slot = first;
+    for (const int32_t input : inputs) Compute("mov.b64", {slot++, input});
+    Emit(MatrixStep, {symbols_.NewSlots(), first, number});
+    slot -= Elements(operands[0]).size();
+    for (const Operand& sum : Elements(operands[0]))
+      Compute("mov.b64", {symbols_.Output(sum), slot++});
   }
 
   void DecodeMove(std::string_view mnemonic, uint32_t bytes, Operands operands) {

@@ -142,6 +142,10 @@ TENON_SIM_EXPORT Code cuDeviceGetAttribute(int* value, int attribute, int device
                       [&](Driver& driver) { *value = Attribute(driver.profile(), attribute); });
 }
 
+TENON_SIM_EXPORT Code cuDeviceCanAccessPeer(int* can, int device, int peer) {
+  return CallOnDevice(__func__, device, [&](Driver&) { *can = device != peer; });
+}
+
 // Contexts
 
 TENON_SIM_EXPORT Code cuDevicePrimaryCtxRetain(Handle* context, int device) {
@@ -166,6 +170,12 @@ TENON_SIM_EXPORT Code cuCtxPopCurrent_v2(Handle* context) {
 
 TENON_SIM_EXPORT Code cuCtxGetCurrent(Handle* context) {
   return Call(__func__, Needs::kInit, [&](Driver&) { *context = CurrentContext(); });
+}
+
+TENON_SIM_EXPORT Code cuCtxEnablePeerAccess(Handle peer, unsigned /*flags*/) {
+  return CallInContext(__func__, [&](Driver& driver, int device) {
+    driver.EnablePeerAccess(device, DeviceOf(peer));
+  });
 }
 
 TENON_SIM_EXPORT Code cuCtxSynchronize() {
@@ -324,6 +334,11 @@ TENON_SIM_EXPORT Code cuLaunchKernel(Handle function, unsigned blocks_x, unsigne
 }
 
 // Graphs
+
+TENON_SIM_EXPORT Code cuThreadExchangeStreamCaptureMode(CaptureMode* mode) {
+  return Call(__func__, Needs::kInit,
+              [&](Driver&) { *mode = Streams::ExchangeCaptureMode(*mode); });
+}
 
 TENON_SIM_EXPORT Code cuStreamBeginCapture_v2(Handle stream, CaptureMode mode) {
   return CallInContext(__func__, [&](Driver& driver, int device) {

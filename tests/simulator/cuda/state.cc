@@ -33,6 +33,13 @@ constexpr Profile kProfiles[] = {
      .memory_bytes = 8 * kGiB,
      .multiprocessors = 8,
      .integrated = true},
+    {.name = "nano",
+     .device_name = "Simulated Jetson Nano",
+     .architecture = "sm_53",
+     .driver_version = 10020,
+     .memory_bytes = 4 * kGiB,
+     .integrated = true,
+     .memory_pools = false},
     {.name = "old",
      .device_name = "Simulated Tesla M40",
      .architecture = "sm_52",
@@ -70,15 +77,6 @@ struct ContextStack {
 };
 thread_local ContextStack stack;
 
-int DeviceOf(Handle context) {
-  if (context == nullptr) Bug(kInvalidContext, "no context is current");
-  for (int device = 0; device < kMaxDevices; ++device) {
-    const Context& found = contexts[device];
-    if (found.handle == context && found.references > 0) return device;
-  }
-  Bug(kInvalidContext, context, " is not a live context");
-}
-
 void Reset() {
   std::ranges::fill(contexts, Context{});
   stack.size = 0;
@@ -94,6 +92,15 @@ int NewestPtx(const Profile& profile) {
   if (major == 9) return 60 + std::min(minor, 1);
   if (major == 10) return 63 + minor;
   return 10 * (major - 4) + (major == 12 && minor > 5 ? minor - 1 : minor);
+}
+
+int DeviceOf(Handle context) {
+  if (context == nullptr) Bug(kInvalidContext, "no context is current");
+  for (int device = 0; device < kMaxDevices; ++device) {
+    const Context& found = contexts[device];
+    if (found.handle == context && found.references > 0) return device;
+  }
+  Bug(kInvalidContext, context, " is not a live context");
 }
 
 Handle RetainContext(int device) {

@@ -19,6 +19,7 @@ Handle RetainContext(int device);
 void ReleaseContext(int device);
 void PushContext(Handle context);
 Handle PopContext();
+int DeviceOf(Handle context);
 // Null if there is none.
 Handle CurrentContext();
 

@@ -134,6 +134,7 @@ class Parser {
       entry.max_threads = tokens_.Number();
       while (tokens_.Accept(",")) entry.max_threads *= tokens_.Number();
     }
+    if (tokens_.Accept(".minnctapersm")) tokens_.Number();
     ParseScope(entry.body);
     return entry;
   }

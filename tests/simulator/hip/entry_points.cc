@@ -142,6 +142,24 @@ TENON_SIM_EXPORT Code hipSetDevice(int device) {
   return CallOnDevice(__func__, device, [&](Driver&) { current_device = device; });
 }
 
+// No machine has this address.
+TENON_SIM_EXPORT Code hipDeviceGetPCIBusId(char* id, int size, int device) {
+  return CallOnDevice(__func__, device,
+                      [&](Driver&) { std::snprintf(id, size, "ffff:ff:1f.%d", device); });
+}
+
+TENON_SIM_EXPORT Code hipDeviceCanAccessPeer(int* can, int device, int peer) {
+  return CallOnDevice(__func__, device, [&](Driver&) { *can = device != peer; });
+}
+
+TENON_SIM_EXPORT Code hipDeviceEnablePeerAccess(int peer, unsigned /*flags*/) {
+  return Use(__func__, [&](Driver& driver) { driver.EnablePeerAccess(current_device, peer); });
+}
+
+TENON_SIM_EXPORT Code hipPeekAtLastError() { return LastError(); }
+
+TENON_SIM_EXPORT Code hipGetLastError() { return std::exchange(LastError(), kSuccess); }
+
 // Memory
 
 TENON_SIM_EXPORT Code hipMalloc(uint64_t* address, size_t bytes) {
@@ -208,6 +226,12 @@ TENON_SIM_EXPORT Code hipEventSynchronize(Handle event) {
   return Use(__func__, [&](Driver& driver) { driver.streams().SynchronizeEvent(event); });
 }
 
+TENON_SIM_EXPORT Code hipEventQuery(Handle event) {
+  return Use(__func__, [&](Driver& driver) {
+    if (!driver.streams().QueryEvent(event)) Refuse(kNotReady);
+  });
+}
+
 // Kernels
 
 // HIP ignores the options, and so writes no log.
@@ -251,6 +275,11 @@ TENON_SIM_EXPORT Code hipModuleLaunchKernel(Handle function, unsigned blocks_x, 
 }
 
 // Graphs
+
+TENON_SIM_EXPORT Code hipThreadExchangeStreamCaptureMode(CaptureMode* mode) {
+  return Call(__func__, Needs::kInit,
+              [&](Driver&) { *mode = Streams::ExchangeCaptureMode(*mode); });
+}
 
 TENON_SIM_EXPORT Code hipStreamBeginCapture(Handle stream, CaptureMode mode) {
   return Use(__func__,

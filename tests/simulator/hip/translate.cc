@@ -9,6 +9,7 @@
 #include "llvm/IR/Instructions.h"
 #include "llvm/Support/raw_ostream.h"
 #include "tests/simulator/common/flow.h"
+#include "tests/simulator/common/matrix.h"
 #include "tests/simulator/hip/values.h"
 
 namespace tenon::sim::hip {
@@ -301,6 +302,9 @@ class Translator {
       const Scalar two = assembler_.Constant(address.type, 2);
       return {Exchange(operands[1], assembler_.Compute("lshr", address.type, {address, two}))};
     }
+    if (name.starts_with("llvm.amdgcn.mfma.") || name.starts_with("llvm.amdgcn.wmma.")) {
+      return MultiplyFragments(name, operands);
+    }
     if (name == "llvm.amdgcn.s.barrier") {
       CheckFences(call);
       assembler_.Emit(Barrier, {});
@@ -311,6 +315,33 @@ class Translator {
       return {};
     }
     return Lanewise(name, call.getType(), operands);
+  }
+
+  // Of the options, only signed factors, no broadcast and no saturation are simulated.
+  Scalars MultiplyFragments(std::string_view name, llvm::SmallVector<const llvm::Value*> operands) {
+    const auto is = [](uint64_t number) {
+      return
+          [number](const llvm::Value* x) { return cast<llvm::ConstantInt>(x)->equalsInt(number); };
+    };
+    if (name.ends_with(".iu8")) {
+      if (!is(1)(operands[0]) || !is(1)(operands[2]))
+        Bug(kInvalidImage, "the option is not simulated");
+      operands = {operands[1], operands[3], operands[4], operands[5]};
+    }
+    if (!llvm::all_of(llvm::drop_begin(operands, 3), is(0)))
+      Bug(kInvalidImage, "the option is not simulated");
+
+    Scalars inputs = assembler_.Reinterpret(values_[operands[0]], {32});
+    const int number = FindMatrixInstruction(name, inputs.size());
+    if (number < 0) Bug(kInvalidImage, "the instruction is not simulated");
+    llvm::append_range(inputs, assembler_.Reinterpret(values_[operands[1]], {32}));
+    const int64_t factor_words = std::ssize(inputs);
+    llvm::append_range(inputs, values_[operands[2]]);
+    Scalars consecutive;
+    for (const Scalar& input : inputs) consecutive.push_back(assembler_.New(input.type));
+    assembler_.Assign(consecutive, inputs);
+    assembler_.Emit(MatrixStep, {assembler_.New({32}).slot, consecutive[0].slot, number});
+    return {consecutive.begin() + factor_words, consecutive.end()};
   }
 
   Scalar Exchange(const llvm::Value* value, Scalar lane) {

@@ -1,11 +1,10 @@
 // NCCL's point-to-point calls, on a simulated driver. A message is a file in a temporary folder,
 // whose path is the communicator's id. The macros name the driver's functions.
-#include <atomic>
 #include <cstdlib>
+#include <deque>
 #include <filesystem>
 #include <fstream>
 #include <string>
-#include <thread>
 #include <utility>
 #include <vector>
 
@@ -24,22 +23,10 @@ enum Result {
   kDriverError = 1,
   kSystemError = 2,
   kInvalidUsage = 5,
-  kRemoteError = 6
+  kInProgress = 7
 };
 
-// Never freed, since an abort may come while another thread waits.
-struct Communicator {
-  std::filesystem::path folder;
-  int rank;
-  std::vector<int> sent;  // To each peer.
-  std::vector<int> received;
-  std::atomic<bool> is_aborted = false;
-
-  std::filesystem::path File(int from, int to, int number) const {
-    return folder /
-           (std::to_string(from) + "-" + std::to_string(to) + "-" + std::to_string(number));
-  }
-};
+struct Communicator;
 
 struct Transfer {
   void* address;
@@ -49,14 +36,30 @@ struct Transfer {
   void* stream;
 };
 
+// It never blocks: a call that has to wait leaves it in progress, and asking for its state moves it
+// on.
+struct Communicator {
+  std::filesystem::path folder;
+  int rank;
+  std::vector<int> sent;  // To each peer.
+  std::vector<int> received;
+  Result state = kInProgress;
+  std::deque<Transfer> awaited;
+
+  std::filesystem::path File(int from, int to, int number) const {
+    return folder /
+           (std::to_string(from) + "-" + std::to_string(to) + "-" + std::to_string(number));
+  }
+};
+
 thread_local bool is_in_group = false;
 thread_local std::vector<Transfer> sends;
 thread_local std::vector<Transfer> receives;
 
 Result Add(std::vector<Transfer>& transfers, int type, const Transfer& transfer) {
   const Communicator& communicator = *transfer.communicator;
-  if (!is_in_group || type != tenon::nccl::kBytes || communicator.is_aborted || transfer.peer < 0 ||
-      transfer.peer >= communicator.sent.size()) {
+  if (!is_in_group || type != tenon::nccl::kBytes || communicator.state != kSuccess ||
+      transfer.peer < 0 || transfer.peer >= communicator.sent.size()) {
     return kInvalidUsage;
   }
   transfers.push_back(transfer);
@@ -76,17 +79,22 @@ Result Send(const Transfer& transfer) {
 // Like the real library, it waits for ever for a peer that has died.
 Result Receive(const Transfer& transfer) {
   const auto& [address, bytes, peer, communicator, stream] = transfer;
-  const auto file = communicator->File(peer, communicator->rank, communicator->received[peer]++);
-  while (!exists(file)) {
-    if (communicator->is_aborted) return kRemoteError;
-    std::this_thread::sleep_for(std::chrono::microseconds(200));
-  }
+  const auto file = communicator->File(peer, communicator->rank, communicator->received[peer]);
+  if (!exists(file)) return kInProgress;
+  ++communicator->received[peer];
   if (file_size(file) != bytes) return kInvalidUsage;
   std::string data(bytes, '\0');
   std::ifstream(file, std::ios::binary).read(data.data(), bytes);
   remove(file);
   return UPLOAD(address, data.data(), bytes, stream) == 0 && AWAIT(stream) == 0 ? kSuccess
                                                                                 : kDriverError;
+}
+
+Result Advance(std::deque<Transfer>& awaited) {
+  for (; !awaited.empty(); awaited.pop_front()) {
+    if (const Result result = Receive(awaited.front()); result != kSuccess) return result;
+  }
+  return kSuccess;
 }
 
 }  // namespace
@@ -101,20 +109,30 @@ Result ncclGetUniqueId(UniqueId* id) {
   return kSuccess;
 }
 
-Result ncclCommInitRank(Communicator** communicator, int size, UniqueId id, int rank) {
+// Only a communicator that does not block may be aborted, so no other kind is simulated.
+Result ncclCommInitRankConfig(Communicator** communicator, int size, UniqueId id, int rank,
+                              const tenon::nccl::Config* config) {
   if (rank < 0 || rank >= size || !std::filesystem::is_directory(id.bytes)) return kInvalidUsage;
+  if (config == nullptr || config->blocking != 0) return kInvalidUsage;
   *communicator = new Communicator{id.bytes, rank, std::vector<int>(size), std::vector<int>(size)};
-  return kSuccess;
+  return kInProgress;
+}
+
+Result ncclCommFinalize(Communicator* communicator) {
+  if (communicator->state != kSuccess) return kInvalidUsage;
+  communicator->state = kInProgress;
+  return kInProgress;
 }
 
 Result ncclCommAbort(Communicator* communicator) {
-  if (communicator->is_aborted.exchange(true)) std::abort();  // The real one frees it twice.
+  delete communicator;
   return kSuccess;
 }
 
 Result ncclCommGetAsyncError(Communicator* communicator, Result* error) {
-  *error = kSuccess;
-  return communicator->is_aborted ? kInvalidUsage : kSuccess;
+  if (communicator->state == kInProgress) communicator->state = Advance(communicator->awaited);
+  *error = communicator->state;
+  return kSuccess;
 }
 
 const char* ncclGetErrorString(Result result) {
@@ -139,9 +157,10 @@ Result ncclGroupEnd() {
     if (result == kSuccess) result = Send(transfer);
   }
   for (const Transfer& transfer : std::exchange(receives, {})) {
-    if (result == kSuccess) result = Receive(transfer);
+    transfer.communicator->awaited.push_back(transfer);
+    transfer.communicator->state = kInProgress;
   }
-  return result;
+  return result == kSuccess ? kInProgress : result;
 }
 
 }  // extern "C"

@@ -1,8 +1,8 @@
 #include "core/compiler/kernel/cpu/block_product.h"
 
 #include "core/compiler/kernel/cpu/subnormals.h"
-#include "core/compiler/kernel/cpu/words.h"
 #include "core/compiler/kernel/point.h"
+#include "core/compiler/kernel/words.h"
 
 namespace tenon {
 namespace {

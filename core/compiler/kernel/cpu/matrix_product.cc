@@ -8,7 +8,7 @@
 #include "core/compiler/kernel/cpu/orientation.h"
 #include "core/compiler/kernel/cpu/prefetch.h"
 #include "core/compiler/kernel/cpu/stages.h"
-#include "core/compiler/kernel/cpu/words.h"
+#include "core/compiler/kernel/words.h"
 
 namespace tenon {
 namespace {

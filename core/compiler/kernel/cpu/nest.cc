@@ -5,8 +5,8 @@
 #include "core/compiler/kernel/cpu/prefetch.h"
 #include "core/compiler/kernel/cpu/stages.h"
 #include "core/compiler/kernel/cpu/transpose.h"
-#include "core/compiler/kernel/cpu/words.h"
 #include "core/compiler/kernel/point.h"
+#include "core/compiler/kernel/words.h"
 
 namespace tenon {
 namespace {

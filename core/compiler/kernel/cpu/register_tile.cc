@@ -1,8 +1,8 @@
 #include "core/compiler/kernel/cpu/register_tile.h"
 
 #include "absl/strings/str_cat.h"
-#include "core/compiler/kernel/cpu/words.h"
 #include "core/compiler/kernel/point.h"
+#include "core/compiler/kernel/words.h"
 
 namespace tenon {
 namespace {

@@ -48,8 +48,7 @@ class ProductEmitter {
         summed_(AxisRange(stage.parallel.size(), stage.rank())),
         point_(builder, stage),
         thread_(builder.Thread(kBlockThreads)) {
-    // The columns are what the stores are contiguous along.
-    const int b = Stride(Position(stage.final_stores[0]), axes.of_factor[0].back()) == 1 ? 0 : 1;
+    const int b = ColumnFactor(stage, axes);
     for (auto [side, factor] : {std::pair(&rows_, 1 - b), std::pair(&columns_, b)}) {
       side->axes = axes.of_factor[factor];
       side->factor = fold_.elements[factor];
@@ -90,10 +89,8 @@ class ProductEmitter {
   // Where in a slice this thread's element `i` lies: along the side, and along the sum.
   std::pair<Scalar, Scalar> SlicePoint(const Side& side, int i) const {
     const Scalar number = thread_ + i * kBlockThreads;
-    const bool reads_along_sum = std::ranges::any_of(Loads({side.factor}), [&](Scalar load) {
-      return !summed_.empty() && Stride(Position(load), summed_.back()) == 1;
-    });
-    if (reads_along_sum) return {FloorDiv(number, kSlice), FloorMod(number, kSlice)};
+    if (ReadsAlongSum(stage_, side.factor))
+      return {FloorDiv(number, kSlice), FloorMod(number, kSlice)};
     return {FloorMod(number, side.tile()), FloorDiv(number, side.tile())};
   }
 
@@ -222,6 +219,16 @@ class ProductEmitter {
 };
 
 }  // namespace
+
+int ColumnFactor(const Stage& product, const MatrixAxes& axes) {
+  return Stride(Position(product.final_stores[0]), axes.of_factor[0].back()) == 1 ? 0 : 1;
+}
+
+bool ReadsAlongSum(const Stage& product, Scalar factor) {
+  return std::ranges::any_of(Loads({factor}), [&](Scalar load) {
+    return Stride(Position(load), product.rank() - 1) == 1;
+  });
+}
 
 bool EmitTiledProduct(KernelBuilder& builder, const Stage& stage) {
   const std::optional<MatrixAxes> axes = AsTiledProduct(stage);

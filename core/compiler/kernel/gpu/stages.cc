@@ -17,8 +17,8 @@ int BlockSize(const ThreadSchedule& schedule, const Target& target) {
 
 void EmitAlone(KernelBuilder& builder, const Stage& stage) {
   const KernelContext& context = builder.context();
-  if (context.optimize &&
-      (EmitTiledProduct(builder, stage) || EmitTiledTranspose(builder, stage))) {
+  if (context.optimize && (EmitWarpProduct(builder, stage) || EmitTiledProduct(builder, stage) ||
+                           EmitTiledTranspose(builder, stage))) {
     return;
   }
   const ThreadSchedule schedule = ChooseThreadSchedule(stage, context, /*is_in_one_block=*/false);

@@ -1,4 +1,4 @@
-#include "core/compiler/kernel/cpu/words.h"
+#include "core/compiler/kernel/words.h"
 
 #include <algorithm>
 
@@ -26,6 +26,9 @@ std::optional<Scalar> NarrowedConstant(ElementType type, Scalar x) {
 // The bits that store `x` as a `type`, if it was widened from one or from less.
 std::optional<Scalar> Narrowed(ElementType type, Scalar x) {
   if (x.type() != (IsFloat(type) ? ScalarType::kF32 : ScalarType::kI32)) return std::nullopt;
+  if (type == ElementType::kF32) {
+    return IsTf32(x) ? std::optional(Bitcast(x, ScalarType::kI32)) : std::nullopt;
+  }
   if (IsConstant(x)) return NarrowedConstant(type, x);
   if (x->opcode == Opcode::kSelect) {
     const Scalar condition = x->operands[0];

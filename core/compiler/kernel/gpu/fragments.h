@@ -1,0 +1,29 @@
+// Which thread of a warp holds what, when a GPU's matrix unit multiplies.
+//
+// A line is a row of the first factor or a column of the second. The units do not care in which
+// order a line's words come, as long as both factors agree, so a thread takes consecutive ones.
+#pragma once
+
+#include "core/compiler/graph/stage.h"
+#include "core/compiler/matrix_units.h"
+
+namespace tenon {
+
+// Every unit has this many rows of sums.
+inline constexpr int kFragmentRows = 16;
+
+struct Fragments {
+  int columns;  // Of sums, and the lines that a warp holds with one line in each thread.
+  int parts;    // The threads that share a line, each with its own words.
+
+  // These depend on the thread.
+  Scalar line;
+  Scalar part;
+  Index sum_rows;  // Of each of its sums.
+  Index sum_columns;
+};
+
+// `lane` is a thread's number in its warp.
+Fragments FragmentsOf(const MatrixUnit& unit, Scalar lane);
+
+}  // namespace tenon
