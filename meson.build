@@ -36,14 +36,13 @@ if get_option('python')
 endif
 
 plugins = get_option('plugins')
-subdir('deps')
+subdir('packaging')
 subdir('abi')
 subdir('os')
 subdir('loader')
 if plugins.length() > 0
   subdir('core')
   subdir('plugins')
-  subdir('kit')
 endif
 subdir('python')
 

@@ -13,15 +13,6 @@ os_library = static_library(
 )
 os = declare_dependency(link_with: os_library, include_directories: root_include, dependencies: threads)
 
-if not is_macos
-  old_glibc_library = static_library(
-    'tenon_old_glibc',
-    'old_glibc.c',
-    gnu_symbol_visibility: 'hidden',
-    pic: true,
-    build_by_default: false,
-  )
-endif
 old_root = get_option('old_glibc')
 if old_root != ''
   os = declare_dependency(

@@ -79,3 +79,4 @@ plugin_targets = []
 foreach plugin : plugins
   subdir(plugin)
 endforeach
+subdir('kit')

@@ -17,7 +17,7 @@ struct Grid {
 };
 
 // How an array is spread over the partitions.
-struct Tiling {
+struct TileAssignment {
   Dims tiles;           // How many lie along each axis.
   int64_t addends = 1;  // A tile is the sum of so many devices' arrays.
   // Every partition, in row-major order of tile, addend and copy.

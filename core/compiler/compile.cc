@@ -2,6 +2,7 @@
 #include "core/compiler/compile.h"
 
 #include "core/base/status.h"
+#include "core/compiler/buffers/plan_buffers.h"
 #include "core/compiler/codegen/generate.h"
 #include "core/compiler/codegen/object_file.h"
 #include "core/compiler/cost.h"
@@ -12,7 +13,6 @@
 #include "core/compiler/labels.h"
 #include "core/compiler/lower/lower.h"
 #include "core/compiler/optimize/passes.h"
-#include "core/compiler/optimize/plan_buffers.h"
 #include "core/compiler/origins.h"
 #include "core/plan/print.h"
 

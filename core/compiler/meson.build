@@ -6,6 +6,7 @@ subdir('legalize')
 subdir('partition')
 subdir('lower')
 subdir('optimize')
+subdir('buffers')
 subdir('kernel')
 subdir('codegen')
 core_sources += files(

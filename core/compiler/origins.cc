@@ -12,19 +12,19 @@ namespace tenon {
 namespace {
 
 // What fits in a row of a table.
-constexpr size_t kMostOps = 4;
-constexpr size_t kMostLines = 3;
+constexpr size_t kMaxOps = 4;
+constexpr size_t kMaxLines = 3;
 // Of a name or a path, which a program may make as long as it likes.
-constexpr size_t kMostTextBytes = 512;
+constexpr size_t kMaxTextBytes = 512;
 
 std::string NameOf(const hlo::Op& op) {
   const absl::string_view name =
       op.name == "custom_call" ? op.attributes.String("call_target_name") : op.name;
-  return std::string(name.substr(0, kMostTextBytes));
+  return std::string(name.substr(0, kMaxTextBytes));
 }
 
 std::string FileOf(const hlo::Location& location) {
-  return location.file != nullptr ? location.file->substr(0, kMostTextBytes) + ":" : "line ";
+  return location.file != nullptr ? location.file->substr(0, kMaxTextBytes) + ":" : "line ";
 }
 
 // Sums the work of equal keys.
@@ -184,7 +184,7 @@ Origin Origins::Describe(const std::vector<Share>& shares) const {
     const bool is_costlier = costliest == nullptr || share.work > costliest->work;
     if (is_costlier && ops_[share.op].location.known()) costliest = &share;
   }
-  Origin origin{.ops = JoinFirst<absl::string_view>(std::move(names).Keys(), kMostOps, ", ")};
+  Origin origin{.ops = JoinFirst<absl::string_view>(std::move(names).Keys(), kMaxOps, ", ")};
   if (costliest == nullptr) return origin;
 
   const hlo::Location& place = ops_[costliest->op].location;
@@ -193,7 +193,7 @@ Origin Origins::Describe(const std::vector<Share>& shares) const {
     const hlo::Location& location = ops_[share.op].location;
     if (location.known() && location.file == place.file) lines.Add(location.line, share.work);
   }
-  origin.source = FileOf(place) + JoinFirst<int64_t>(std::move(lines).Keys(), kMostLines, ",");
+  origin.source = FileOf(place) + JoinFirst<int64_t>(std::move(lines).Keys(), kMaxLines, ",");
   return origin;
 }
 

@@ -194,7 +194,7 @@ std::string WriteDeviceAssignment(const Placement& placement) {
   return bytes;
 }
 
-std::string WriteSharding(const Tiling& tiling) {
+std::string WriteSharding(const TileAssignment& tiling) {
   using namespace op_sharding;
   const int64_t copies = tiling.partitions.size() / Product(tiling.tiles) / tiling.addends;
   std::string bytes;

@@ -30,6 +30,6 @@ CompileOptions WithPlacement(CompileOptions options, const Placement& placement)
 std::string WriteDeviceAssignment(const Placement& placement);
 
 // A serialized OpSharding.
-std::string WriteSharding(const Tiling& tiling);
+std::string WriteSharding(const TileAssignment& tiling);
 
 }  // namespace tenon

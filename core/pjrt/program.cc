@@ -41,7 +41,7 @@ Program::Program(std::string source, std::string compiler_id, Plan compiled)
     result_ranks.push_back(result.shape.rank());
   }
   for (PJRT_Layouts_MemoryLayout& layout : layouts) layout_pointers.push_back(&layout);
-  for (const Tiling& tiling : plan.tilings) shardings.push_back(WriteSharding(tiling));
+  for (const TileAssignment& tiling : plan.tilings) shardings.push_back(WriteSharding(tiling));
   for (const std::string& sharding : shardings) {
     Lend(sharding, sharding_pointers.emplace_back(), sharding_sizes.emplace_back());
   }

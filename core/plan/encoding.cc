@@ -21,7 +21,7 @@ auto FieldsOf(T& value) {
     auto& [a, b] = value;
     return std::tie(a, b);
   } else if constexpr (OneOf<T, CopyStep, RepeatStep, ExternalStep, PlanParameter, PlanLabel,
-                             Tiling>) {
+                             TileAssignment>) {
     auto& [a, b, c] = value;
     return std::tie(a, b, c);
   } else if constexpr (OneOf<T, CallStep, WhileStep, PlanResult>) {

@@ -165,7 +165,7 @@ struct Plan {
   std::vector<PlanResult> results;
   Grid grid;  // Each of its devices runs the whole plan, and shapes are those on one device.
   // The parameters', then the results'. Empty unless the compiler partitioned the program.
-  std::vector<Tiling> tilings;
+  std::vector<TileAssignment> tilings;
   std::vector<PlanFunction> functions;  // The first is the entry.
   std::vector<PlanKernel> kernels;
   std::vector<std::string> constants;  // Raw bytes, never written to.

@@ -16,9 +16,9 @@ namespace tenon {
 namespace {
 
 // Together they fill a screen.
-constexpr size_t kMostSteps = 20;
-constexpr size_t kMostPrograms = 10;
-constexpr size_t kMostHolders = 10;
+constexpr size_t kMaxSteps = 20;
+constexpr size_t kMaxPrograms = 10;
+constexpr size_t kMaxHolders = 10;
 
 using Row = std::vector<std::string>;
 
@@ -94,7 +94,7 @@ std::string PrintSteps(const Profile& profile) {
   for (const auto& [key, step] : profile.steps) total += seconds_of(step);
   std::vector<Row> rows = {
       {"time", "share", "calls", "GB/s", "Gop/s", "program", "source", "kernel and ops"}};
-  for (const auto* entry : Heaviest(profile.steps, kMostSteps, seconds_of)) {
+  for (const auto* entry : Heaviest(profile.steps, kMaxSteps, seconds_of)) {
     const auto& [key, step] = *entry;
     const double seconds = seconds_of(step);
     rows.push_back({Time(seconds), Percent(seconds, total), absl::StrCat(step.calls.count),
@@ -103,7 +103,7 @@ std::string PrintSteps(const Profile& profile) {
                     ShortSource(key.source), key.name});
   }
   return absl::StrCat("Kernels: ", Time(total), "\n", Align(rows, 5),
-                      Remainder(profile.steps.size(), kMostSteps));
+                      Remainder(profile.steps.size(), kMaxSteps));
 }
 
 std::string PrintPrograms(const Profile& profile) {
@@ -113,27 +113,27 @@ std::string PrintPrograms(const Profile& profile) {
   Tally compiles;
   for (const auto& [name, program] : profile.programs) compiles += program.compiles;
   std::vector<Row> rows = {{"compile time", "compiles", "run time", "runs", "program"}};
-  for (const auto* entry : Heaviest(profile.programs, kMostPrograms, seconds_of)) {
+  for (const auto* entry : Heaviest(profile.programs, kMaxPrograms, seconds_of)) {
     const auto& [name, program] = *entry;
     rows.push_back({Time(Seconds(program.compiles)), absl::StrCat(program.compiles.count),
                     Time(Seconds(program.runs)), absl::StrCat(program.runs.count), name});
   }
   return absl::StrCat("Programs: ", Time(Seconds(compiles)), " to compile\n", Align(rows, 4),
-                      Remainder(profile.programs.size(), kMostPrograms));
+                      Remainder(profile.programs.size(), kMaxPrograms));
 }
 
 std::string PrintMemory(const Profile& profile) {
   int64_t total = 0;
   for (const auto& [holder, bytes] : profile.bytes_at_peak) total += bytes;
   std::vector<Row> rows = {{"size", "share", "program", "source", "held by"}};
-  for (const auto* entry : Heaviest(profile.bytes_at_peak, kMostHolders, std::identity())) {
+  for (const auto* entry : Heaviest(profile.bytes_at_peak, kMaxHolders, std::identity())) {
     const auto& [holder, bytes] = *entry;
     rows.push_back({FormatBytes(bytes), Percent(bytes, total),
                     holder.program.empty() ? "-" : holder.program, ShortSource(holder.source),
                     holder.name});
   }
   return absl::StrCat("Memory at its peak: ", FormatBytes(total), "\n", Align(rows, 2),
-                      Remainder(profile.bytes_at_peak.size(), kMostHolders));
+                      Remainder(profile.bytes_at_peak.size(), kMaxHolders));
 }
 
 std::string PrintNotes(const Profile& profile) {

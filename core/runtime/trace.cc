@@ -11,7 +11,7 @@
 namespace tenon {
 namespace {
 
-constexpr size_t kMostEvents = 1'000'000;
+constexpr size_t kMaxEvents = 1'000'000;
 
 struct Trace {
   std::mutex mutex;
@@ -63,7 +63,7 @@ void TraceSpan::Record() const noexcept {
     Trace& trace = TheTrace();
     const std::lock_guard lock(trace.mutex);
     if (trace.is_running) trace.events.push_back(std::move(event));
-    takes_new_events = trace.is_running && trace.events.size() < kMostEvents;
+    takes_new_events = trace.is_running && trace.events.size() < kMaxEvents;
     return absl::OkStatus();
   }).IgnoreError();
 }

@@ -37,7 +37,7 @@ struct Scaling {
 
   static constexpr int kBias = Limits::max_exponent - 1;
   static constexpr int kLift = Limits::digits;  // A factor is multiplied by two to this power.
-  static constexpr int kMostDepthBits = 16;     // No block sums over 2^16 products.
+  static constexpr int kMaxDepthBits = 16;      // No block sums over 2^16 products.
   static constexpr Bits kSign = std::bit_cast<Bits>(Float{-0.0});
 
   static constexpr Bits PowerBits(int exponent) {
@@ -50,7 +50,7 @@ struct Scaling {
   static Bits IsTiny(Float x) { return Mask(x != 0) & Mask(std::abs(x) < Power(-kBias / 2)); }
   // Whether a sum of lifted products of such numbers might overflow.
   static Bits IsHuge(Float x) {
-    return ~Mask(std::abs(x) <= Power(kBias / 2 - kLift - kMostDepthBits / 2));
+    return ~Mask(std::abs(x) <= Power(kBias / 2 - kLift - kMaxDepthBits / 2));
   }
 
   // Under the least normal exponent, a subnormal's bits stand for that power of two plus itself.

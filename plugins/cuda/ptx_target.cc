@@ -23,7 +23,7 @@ namespace Intrinsic = llvm::Intrinsic;
 
 constexpr int kWarpSize = 32;
 // Two blocks of this size leave each thread 128 registers.
-constexpr int kMostThreadsInPairs = 256;
+constexpr int kMaxThreadsInPairs = 256;
 
 // A driver compiles PTX for any later GPU, so a few targets serve all, those to come included.
 struct Baseline {
@@ -129,7 +129,7 @@ class PtxBackEnd final : public GpuBackEnd {
     Annotate(function, "maxntid", threads);
     // ptxas would otherwise spend the registers that a second block needs to hide the first's
     // waits.
-    if (threads <= kMostThreadsInPairs) Annotate(function, "minctasm", 2);
+    if (threads <= kMaxThreadsInPairs) Annotate(function, "minctasm", 2);
   }
 
   llvm::Value* Task(Ir& ir) const override {
@@ -149,7 +149,7 @@ class PtxBackEnd final : public GpuBackEnd {
 #endif
   }
 
-  llvm::Value* Exchange(Ir& ir, llvm::Value* word, int distance) const override {
+  llvm::Value* WarpShuffle(Ir& ir, llvm::Value* word, int distance) const override {
     llvm::Value* every_lane = ir.getInt32(UINT32_MAX);
     return ir.CreateIntrinsic(
         ir.getInt32Ty(), Intrinsic::nvvm_shfl_sync_bfly_i32,

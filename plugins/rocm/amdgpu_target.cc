@@ -110,7 +110,7 @@ class AmdgpuBackEnd final : public GpuBackEnd {
     ir.CreateFence(llvm::AtomicOrdering::Acquire, block);
   }
 
-  llvm::Value* Exchange(Ir& ir, llvm::Value* word, int distance) const override {
+  llvm::Value* WarpShuffle(Ir& ir, llvm::Value* word, int distance) const override {
     llvm::Value* lane = ir.CreateXor(ir.CreateAnd(Thread(ir), wave_size_ - 1), distance);
     llvm::Value* byte_address = ir.CreateShl(lane, 2);
     return ir.CreateIntrinsic(ir.getInt32Ty(), Intrinsic::amdgcn_ds_bpermute, {byte_address, word});

@@ -11,6 +11,7 @@ import argparse
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -18,6 +19,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
+from importlib import import_module
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -25,6 +27,7 @@ BUNDLE = Path(__file__).resolve().parent
 GPU = "rocm" if (BUNDLE / "plugins/tenon_rocm.json").exists() else "cuda"
 PLATFORM = f"tenon_{GPU}"
 # A shard that is cut short counts for nothing, and each pays for starting the driver.
+SUITES = "suite", "modern"
 TEST_SHARDS, CORPUS_SHARDS = 4, 16
 CHECKS_SHARE = 0.4  # Of the time. The workloads have the rest, and the machine to themselves.
 
@@ -108,6 +111,13 @@ def count_tests(outputs: list[str | None]) -> Counter[str]:
     return counts
 
 
+def run_sanitizer(deadline: float) -> str | None:
+    """NVIDIA's check of addresses, on the tests whose kernels use shared memory most."""
+    tests = ":".join(f"*{name}*/{PLATFORM}_0" for name in ("Matrix", "Dot", "Conv", "Transpose"))
+    program = BUNDLE / "device_tests/ops_test"
+    return capture(["compute-sanitizer", program, f"--gtest_filter={tests}"], deadline)
+
+
 def run_corpus_shard(shard: int, deadline: float) -> str | None:
     cases = ["--corpus", BUNDLE / "corpus", f"--every={CORPUS_SHARDS}", f"--first={shard}"]
     return capture([BUNDLE / "bin/run_corpus", *cases], deadline)
@@ -130,7 +140,9 @@ def count_cases(outputs: list[str | None]) -> Counter[str]:
 
 def run_checks(options: argparse.Namespace, deadline: float) -> list[Row]:
     has_corpus = (BUNDLE / "corpus").exists()
+    has_sanitizer = GPU == "cuda" and shutil.which("compute-sanitizer")
     with ThreadPoolExecutor(options.jobs) as pool:
+        sanitized = pool.submit(run_sanitizer, deadline) if has_sanitizer else None
         tests = {
             program.name: [
                 pool.submit(run_test_shard, program, shard, deadline)
@@ -144,6 +156,11 @@ def run_checks(options: argparse.Namespace, deadline: float) -> list[Row]:
     for name, futures in tests.items():
         outputs = [future.result() for future in futures]
         rows.append(summarize(name, count_tests(outputs), outputs, options.logs))
+    if sanitized:
+        output = sanitized.result()
+        counts = count_tests([output])
+        counts["FAILED"] += output is not None and "ERROR SUMMARY: 0 errors" not in output
+        rows.append(summarize("compute-sanitizer", counts, [output], options.logs))
     if not has_corpus:
         return [*rows, Row("corpus", "not in this bundle", True)]
     return [*rows, summarize("corpus", count_cases(corpus), corpus, options.logs)]
@@ -174,12 +191,17 @@ def run_workload(workload, options: argparse.Namespace, deadline: float) -> Row:
 
 def run_workloads(options: argparse.Namespace, deadline: float) -> list[Row]:
     try:
-        from suite import SUITE
+        suites = [import_module(name) for name in SUITES]
     except ImportError as error:
         return [Row("workloads", f"not run: {error}", False)]
-    if unknown := set(options.only) - set(SUITE):
+    homes = {name: suite for suite in suites for name in suite.SUITE}
+    if unknown := set(options.only) - set(homes):
         return [Row("workloads", f"not run: there is no {', '.join(sorted(unknown))}", False)]
-    return [run_workload(SUITE[name], options, deadline) for name in options.only or SUITE]
+    rows = []
+    for name in options.only or homes:
+        options.suite = Path(homes[name].__file__)
+        rows.append(run_workload(homes[name].SUITE[name], options, deadline))
+    return rows
 
 
 def format_table(rows: list[Row]) -> str:
@@ -212,7 +234,7 @@ def parse_options() -> argparse.Namespace:
     add("--only", nargs="+", default=[], metavar="NAME", help="the workloads to run (all)")
     add("--logs", type=Path, default=Path("tenon-logs"), help="a folder for them (tenon-logs)")
     # What compare.launch reads besides.
-    parser.set_defaults(platform=PLATFORM, suite=BUNDLE / "bench/suite.py", rounds=3, timeout=90)
+    parser.set_defaults(platform=PLATFORM, rounds=3, timeout=90)
     return parser.parse_args()
 
 

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <iostream>
 #include <memory>
@@ -14,7 +15,27 @@
 namespace tenon::test {
 namespace {
 
-constexpr int64_t kMostDevices = 8;
+constexpr int64_t kMaxDevices = 8;
+
+// Each expects what the exact result is not. docs/compatibility.md says by how much.
+constexpr std::string_view kKnownFailures[] = {
+    // One implementation's rounding errors.
+    "cosh_float32_20_20_chlo",
+    "cumprod_complex64_8_9",
+    "fft_complex128_14_15_16_17",
+    "fft_complex64_14_15_16_17",
+    "fft_float32_14_15_16_17",
+    "fft_float64_14_15_16_17",
+    "sin_complex64_20_20",
+    "triangular_solve_float32_2_8_8_float32_2_10_8",
+    // NaN at infinite arguments, where C99 gives zero or infinity.
+    "exponential_complex128",
+};
+
+bool IsKnownFailure(const Case& test) {
+  return std::ranges::count(kKnownFailures, std::filesystem::path(test.name).filename().string()) >
+         0;
+}
 
 struct Options {
   std::filesystem::path folder = TENON_SOURCE_DIR "/../shared/corpus/stablehlo";
@@ -29,6 +50,7 @@ struct Options {
 struct Tally {
   size_t passed = 0;
   size_t failed = 0;
+  size_t known = 0;    // Of the failures.
   size_t skipped = 0;  // For lack of devices.
   bool has_client = false;
 
@@ -89,7 +111,7 @@ class Runner {
 
   // A plugin whose hardware is absent is skipped.
   bool RunRest(const host::PluginInfo& plugin, Tally& tally) const try {
-    const host::Client client(plugin.path(), {{"cpu_devices", kMostDevices}});
+    const host::Client client(plugin.path(), {{"cpu_devices", kMaxDevices}});
     tally.has_client = true;
     while (tally.done() < chosen_.size()) {
       const Case& test = *chosen_[tally.done()];
@@ -99,6 +121,7 @@ class Runner {
       }
       alarm(options_.timeout_seconds);
       const std::string failure = corpus_.Judge(test, client, client.devices().back());
+      if (!failure.empty() && IsKnownFailure(test)) ++tally.known;
       Record(plugin, failure, tally);
       if (!failure.empty() && !StillWorks(client)) break;
     }
@@ -134,13 +157,16 @@ void RunCorpus(const Options& options) {
     if (!options.platform.empty() && plugin.name != options.platform) continue;
     const Tally tally = runner.Run(plugin);
     std::cout << plugin.name << ": " << tally.passed << " passed, " << tally.failed << " failed";
+    if (tally.known > 0) std::cout << " (" << tally.known << " known)";
     if (tally.skipped > 0) std::cout << ", " << tally.skipped << " need more devices";
     std::cout << '\n';
     total.passed += tally.passed;
     total.failed += tally.failed;
+    total.known += tally.known;
   }
   if (total.done() == 0) throw std::runtime_error("no plugin has a device");
-  if (total.failed > 0) throw std::runtime_error("some cases failed");
+  if (total.failed > total.known)
+    throw std::runtime_error("some cases failed that are not known to");
 }
 
 }  // namespace

@@ -21,6 +21,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 from program_files import SOURCES
 
 PTXAS = shutil.which("ptxas") or shutil.which("/usr/local/cuda/bin/ptxas")
+ARCHITECTURES = ["sm_53", "sm_80", "sm_90", "gfx90a", "gfx942", "gfx1100"]
 OLDEST_PTXAS_GPU = 75  # CUDA 13 dropped the ones before it, but still takes their PTX.
 
 
@@ -131,7 +132,7 @@ def format_row(arch: str, *cells: object) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", choices=SOURCES)
-    parser.add_argument("--arch", nargs="+", default=["sm_53", "sm_90", "gfx90a", "gfx1100"])
+    parser.add_argument("--arch", nargs="+", default=ARCHITECTURES)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--tenon", default="tenon", help="the tool")
     options = parser.parse_args()

@@ -68,7 +68,7 @@ Kernel Cooperation(ScalarType element) {
   KernelWriter writer;
   writer.kernel.scratch_bytes = 48 << 10;
   const Value scratch = writer.Add({kScratch, kPointerType});
-  const Value exchanged = writer.Add({kExchange, {element}, {writer.Load({element})}, 16});
+  const Value exchanged = writer.Add({kWarpShuffle, {element}, {writer.Load({element})}, 16});
   writer.Add({kStore, {}, {writer.Address(scratch), exchanged}});
   writer.Add({kBarrier});
   const Value shared = writer.Add({Operation::kLoad, {element}, {scratch}});

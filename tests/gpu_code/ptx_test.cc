@@ -143,9 +143,9 @@ TEST(Ptx, AddsFloatsAtomicallyWithoutFlushing) {
   };
   const auto is_native = AllOf(ContainsRegex("\\.add\\.f(32|64)"), Not(HasSubstr(".cas.")));
   const auto is_loop = AllOf(Not(ContainsRegex("\\.add\\.f(32|64)")), HasSubstr(".cas."));
-  constexpr int64_t kLeastExact = (127 - 101) << 23;
-  EXPECT_THAT(add(kF32, kLeastExact, 90), is_native);
-  EXPECT_THAT(add(kF32, kLeastExact - 1, 90), is_loop);
+  constexpr int64_t kMinExact = (127 - 101) << 23;
+  EXPECT_THAT(add(kF32, kMinExact, 90), is_native);
+  EXPECT_THAT(add(kF32, kMinExact - 1, 90), is_loop);
   EXPECT_THAT(add(kF64, 1, 60), is_native);
   EXPECT_THAT(add(kF64, 1, 50), is_loop);
 }
@@ -208,7 +208,7 @@ TEST(AllowList, RefusesWhatBackEndsGetWrong) {
 
 TEST(Llvm, FailsWithoutEndingTheProcess) {
   KernelWriter writer;
-  writer.Store(writer.Add({Operation::kExchange, {kI32}, {writer.Load({kI32})}, 1}));
+  writer.Store(writer.Add({Operation::kWarpShuffle, {kI32}, {writer.Load({kI32})}, 1}));
   Target without_shuffles = PtxTarget(50, 0).value();
   without_shuffles.features = "+ptx42";
   EXPECT_THAT(ErrorOf(CompileOne(writer.kernel, without_shuffles)), HasSubstr("LLVM failed"));

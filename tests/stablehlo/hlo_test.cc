@@ -117,7 +117,7 @@ TEST(Hlo, ShardingsKeepTheirTilesAndDevices) {
                                 Instruction(9, "negate", S32({12, 12}), {1})),
                        6);
   };
-  const std::pair<std::string, Tiling> cases[] = {
+  const std::pair<std::string, TileAssignment> cases[] = {
       {Numbers(3, {2, 3}) + Numbers(4, {0, 1, 2, 3, 4, 5}), {{2, 3}, 1, {0, 1, 2, 3, 4, 5}}},
       {Numbers(3, {6, 1}) + Numbers(4, {0, 2, 4, 1, 3, 5}), {{6, 1}, 1, {0, 2, 4, 1, 3, 5}}},
       {Numbers(3, {1, 3, 2}) + Numbers(6, {1}) + Numbers(9, {2, 3}) + Numbers(10, {1, 0}),

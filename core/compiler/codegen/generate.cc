@@ -24,7 +24,7 @@ struct Batch {
 // A routine stands alone, so that other programs find it in the cache; a GPU inlines it. The other
 // kernels are dealt out evenly: an object has a fixed cost of about a hundred instructions.
 std::vector<Batch> MakeBatches(const KernelLibrary& library, const Target& target, int threads) {
-  constexpr int64_t kLeastInstructions = 100;
+  constexpr int64_t kMinInstructions = 100;
   constexpr int64_t kBatchInstructions = 3000;
   const auto size_of = [&](int kernel) { return std::ssize(library[kernel].instructions) + 20; };
   std::vector<Batch> routines;
@@ -38,7 +38,7 @@ std::vector<Batch> MakeBatches(const KernelLibrary& library, const Target& targe
       total += size_of(kernel);
     }
   }
-  const int64_t wanted = std::max(std::min<int64_t>(threads, total / kLeastInstructions),
+  const int64_t wanted = std::max(std::min<int64_t>(threads, total / kMinInstructions),
                                   total / kBatchInstructions + 1);
   std::vector<Batch> batches(std::min<int64_t>(wanted, std::ssize(kernels)));
   std::ranges::sort(kernels, std::greater(), size_of);

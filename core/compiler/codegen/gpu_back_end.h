@@ -30,7 +30,8 @@ class GpuBackEnd {
   virtual llvm::Value* Task(llvm::IRBuilder<>& ir) const = 0;
   virtual llvm::Value* Thread(llvm::IRBuilder<>& ir) const = 0;
   virtual void Barrier(llvm::IRBuilder<>& ir) const = 0;
-  virtual llvm::Value* Exchange(llvm::IRBuilder<>& ir, llvm::Value* word, int distance) const = 0;
+  virtual llvm::Value* WarpShuffle(llvm::IRBuilder<>& ir, llvm::Value* word,
+                                   int distance) const = 0;
 
   // The sums are a vector, and the words an i32 or a vector of them. Null for another vendor's
   // unit.

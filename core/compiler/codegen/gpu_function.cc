@@ -66,7 +66,7 @@ class GpuEmitter final : public FunctionEmitter {
       case kScratch: return Scratch();
       case kTask: return Below(kernel().tasks, gpu_.Task(ir_), at.type);
       case kThread: return Below(kernel().threads, gpu_.Thread(ir_), at.type);
-      case kExchange: return EmitExchange(operands[0], static_cast<int>(at.immediate));
+      case kWarpShuffle: return EmitWarpShuffle(operands[0], static_cast<int>(at.immediate));
       case kMatrixStep: return EmitMatrixStep(static_cast<MatrixUnit::Id>(at.immediate), operands);
       case kLoad:
       case kGather: return EmitLoad(at, operands);
@@ -132,14 +132,14 @@ class GpuEmitter final : public FunctionEmitter {
     return scratch_;
   }
 
-  llvm::Value* EmitExchange(llvm::Value* x, int distance) {
+  llvm::Value* EmitWarpShuffle(llvm::Value* x, int distance) {
     const unsigned bits = x->getType()->getScalarSizeInBits();
     llvm::Type* integer = ir_.getIntNTy(bits);
     llvm::Value* own = ir_.CreateBitCast(x, integer);
     llvm::Value* other = llvm::Constant::getNullValue(integer);
     for (unsigned shift = 0; shift < bits; shift += 32) {
       llvm::Value* word = ir_.CreateZExtOrTrunc(ir_.CreateLShr(own, shift), ir_.getInt32Ty());
-      word = ir_.CreateZExtOrTrunc(gpu_.Exchange(ir_, word, distance), integer);
+      word = ir_.CreateZExtOrTrunc(gpu_.WarpShuffle(ir_, word, distance), integer);
       other = ir_.CreateOr(other, ir_.CreateShl(word, shift));
     }
     return ir_.CreateBitCast(other, x->getType());

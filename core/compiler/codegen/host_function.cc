@@ -11,7 +11,7 @@
 namespace tenon {
 namespace {
 
-constexpr int64_t kMostInlineCopyBytes = 512;
+constexpr int64_t kMaxInlineCopyBytes = 512;
 
 // The parameters of a HostKernel.
 enum HostParameter { kArguments, kBegin, kEnd, kContext };
@@ -114,7 +114,7 @@ class HostEmitter final : public FunctionEmitter {
   }
 
   void EmitCopy(llvm::Value* to, llvm::Value* from, int64_t bytes) {
-    if (bytes > kMostInlineCopyBytes) {
+    if (bytes > kMaxInlineCopyBytes) {
       return CallHost(offsetof(HostContext, copy), {to, from, ir_.getInt64(bytes)});
     }
     ir_.CreateMemCpy(to, llvm::Align(1), from, llvm::Align(1), bytes);

@@ -7,7 +7,7 @@
 namespace tenon {
 namespace {
 
-constexpr size_t kMostBytes = 8 << 20;  // Past this, the cache starts afresh.
+constexpr size_t kMaxBytes = 8 << 20;  // Past this, the cache starts afresh.
 
 struct MemoryCache {
   std::mutex mutex;
@@ -32,7 +32,7 @@ std::optional<std::string> FindInMemory(const std::string& key) {
 void KeepInMemory(const std::string& key, const std::string& object) {
   MemoryCache& cache = TheCache();
   const std::lock_guard lock(cache.mutex);
-  if (cache.bytes > kMostBytes) {
+  if (cache.bytes > kMaxBytes) {
     cache.objects.clear();
     cache.bytes = 0;
   }

@@ -8,7 +8,6 @@ core_sources += files(
   'matrix_steps.cc',
   'memory_cache.cc',
   'object_file.cc',
-  'old_glibc.cc',
 )
 
 # Apart from the core, since a CPU needs none of LLVM's passes.
@@ -21,3 +20,4 @@ gpu_passes_library = static_library(
   pic: true,
   build_by_default: false,
 )
+core_sources += arc4random_source

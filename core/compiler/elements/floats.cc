@@ -99,11 +99,11 @@ Scalar SumRoundedToOdd(Scalar x, Scalar y) {
 }
 
 Scalar NarrowPositive(Scalar x) {
-  constexpr double kLeastNormal = std::numeric_limits<float>::min();
+  constexpr double kMinNormal = std::numeric_limits<float>::min();
   // The last place of an f64 of this size is the least subnormal f32.
   constexpr double kShifter = 0x1p52 * std::numeric_limits<float>::denorm_min();
-  const Scalar normal = BitsOf(Convert(AtLeast(x, kLeastNormal), ScalarType::kF32));
-  const Scalar shifted = Select(Lt(x, kLeastNormal), x, kLeastNormal) + kShifter;
+  const Scalar normal = BitsOf(Convert(AtLeast(x, kMinNormal), ScalarType::kF32));
+  const Scalar shifted = Select(Lt(x, kMinNormal), x, kMinNormal) + kShifter;
   // One of the two is the least normal f32, and the other is the result.
   const Scalar sum = normal + Convert(BitsOf(shifted), ScalarType::kI32);
   return FloatOf(sum - std::bit_cast<int32_t>(std::numeric_limits<float>::min()));

@@ -67,9 +67,9 @@ bool CanRegroup(const Stage& stage) {
 
 bool CanCut(const Stage& stage) {
   // A short fold stays as it is written, for the sake of combiners that are not associative.
-  constexpr int64_t kLeastLength = 64;
+  constexpr int64_t kMinLength = 64;
   if (CanRegroup(stage)) return true;
-  return !stage.folds.empty() && Product(stage.serial) >= kLeastLength &&
+  return !stage.folds.empty() && Product(stage.serial) >= kMinLength &&
          std::ranges::none_of(stage.folds, &Fold::is_recurrence);
 }
 
@@ -94,7 +94,7 @@ int64_t ProductOf(absl::Span<const int64_t> extents, absl::Span<const int> axes)
 }
 
 std::optional<MatrixAxes> AsMatrixProduct(const Stage& stage) {
-  constexpr double kLeastMultiplies = 2048;
+  constexpr double kMinMultiplies = 2048;
   if (!stage.is_contraction() || !stage.stores.empty()) return std::nullopt;
   const Scalars& factors = stage.folds[0].elements;
   MatrixAxes axes;
@@ -106,7 +106,7 @@ std::optional<MatrixAxes> AsMatrixProduct(const Stage& stage) {
   const int64_t rows = ProductOf(stage.parallel, axes.of_factor[0]);
   const int64_t columns = ProductOf(stage.parallel, axes.of_factor[1]);
   const double multiplies = static_cast<double>(rows * columns) * Product(stage.serial);
-  if (std::min(rows, columns) < 2 || std::max(rows, columns) < 8 || multiplies < kLeastMultiplies) {
+  if (std::min(rows, columns) < 2 || std::max(rows, columns) < 8 || multiplies < kMinMultiplies) {
     return std::nullopt;
   }
   return axes;

@@ -3,7 +3,7 @@ core_sources += files(
   'builder.cc',
   'builder_sort.cc',
   'builder_update.cc',
-  'fold.cc',
+  'constant_folding.cc',
   'graph.cc',
   'index.cc',
   'natives.cc',

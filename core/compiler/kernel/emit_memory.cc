@@ -21,7 +21,7 @@ std::vector<int> Progression(int lanes, int first, int step) {
 // The value of `position` in each lane, if those are constants and lie close together.
 std::vector<int> NearOffsets(Scalar position, int lanes) {
   if (position->axes != AxisBit(kLaneAxis) || position->has_loads) return {};
-  const int64_t most = kMostShuffledStride * (lanes - 1);
+  const int64_t most = kMaxShuffledStride * (lanes - 1);
   if (position->range.max - position->range.min > most) return {};
   std::vector<int> offsets;
   for (int lane = 0; lane < lanes; ++lane) {
@@ -38,7 +38,7 @@ std::vector<int> NearOffsets(Scalar position, int lanes) {
 
 int InterleavedCount(absl::Span<const Store> stores, int axis) {
   const int64_t stride = Stride(Position(stores[0]), axis).value_or(0);
-  if (stride < 2 || stride > std::min<int64_t>(kMostShuffledStride, std::ssize(stores))) return 1;
+  if (stride < 2 || stride > std::min<int64_t>(kMaxShuffledStride, std::ssize(stores))) return 1;
   for (int i = 0; i < stride; ++i) {
     const Store& store = stores[i];
     const bool follows =
@@ -119,7 +119,7 @@ KernelBuilder::Access KernelBuilder::EmitAccess(ScalarType type, TensorId tensor
   access.alignment = multiple * ByteSize(type);
   if (by_lane.terms.size() == 1 && by_lane.terms[0].atom->opcode == Opcode::kAxis) {
     access.stride = by_lane.terms[0].coefficient;
-    if (std::abs(access.stride) <= kMostShuffledStride) {
+    if (std::abs(access.stride) <= kMaxShuffledStride) {
       access.offsets = Progression(access.lanes, 0, access.stride);
     }
   } else if (!by_lane.terms.empty()) {

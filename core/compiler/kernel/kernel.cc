@@ -73,7 +73,7 @@ absl::string_view Name(Operation operation) {
     case kTask: return "task";
     case kThread: return "thread";
     case kBarrier: return "barrier";
-    case kExchange: return "exchange";
+    case kWarpShuffle: return "warp_shuffle";
     case kAtomic: return "atomic";
   }
   return "unknown";

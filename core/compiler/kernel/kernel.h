@@ -67,13 +67,13 @@ enum class Operation : uint8_t {
 
   // On a GPU, a task is a block of threads that all run the body, and scratch is memory that they
   // share. The only calls are kCallIf's.
-  kTask,      // The block's number.
-  kThread,    // The thread's number in its block.
-  kBarrier,   // Waits for the block's threads, and orders their accesses to all memory.
-  kExchange,  // (scalar): its value in the thread whose number is this one's xor `n`, which is less
-              // than the warp size. Every thread of the block takes part.
-  kAtomic,    // (pointer, scalar): joins it into the element with `opcode`, in one step. For 32 and
-              // 64 bits: add, and for integers also the minima and maxima, and, or and xor.
+  kTask,         // The block's number.
+  kThread,       // The thread's number in its block.
+  kBarrier,      // Waits for the block's threads, and orders their accesses to all memory.
+  kWarpShuffle,  // (scalar): its value in the thread whose number is this one's xor `n`, which is
+                 // less than the warp size. Every thread of the block takes part.
+  kAtomic,  // (pointer, scalar): joins it into the element with `opcode`, in one step. For 32 and
+            // 64 bits: add, and for integers also the minima and maxima, and, or and xor.
 };
 
 // AMX holds 32 x 32 sums, and multiplies 16 words of depth at a step. A matrix is two operands: its

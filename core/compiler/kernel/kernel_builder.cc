@@ -181,9 +181,9 @@ void KernelBuilder::Barrier() {
   Fence();
 }
 
-Scalar KernelBuilder::Exchange(Scalar x, int mask) {
+Scalar KernelBuilder::WarpShuffle(Scalar x, int mask) {
   const Value value = Emit(x);
-  return Wrap(Append({kExchange, TypeOf(value), {value}, mask}), x.type());
+  return Wrap(Append({kWarpShuffle, TypeOf(value), {value}, mask}), x.type());
 }
 
 }  // namespace tenon

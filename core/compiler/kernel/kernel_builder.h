@@ -25,7 +25,7 @@ struct KernelContext {
 };
 
 // Up to this stride, lanes are picked out of a wider load rather than gathered.
-inline constexpr int64_t kMostShuffledStride = 4;
+inline constexpr int64_t kMaxShuffledStride = 4;
 
 // How many stores, from the first on, together fill the gaps that each leaves along `axis`; or 1.
 int InterleavedCount(absl::Span<const Store> stores, int axis);
@@ -102,7 +102,7 @@ class KernelBuilder {
   Scalar Thread(int threads);
   void Barrier();
   // The value of `x` in the thread whose number is this one's xor `mask`.
-  Scalar Exchange(Scalar x, int mask);
+  Scalar WarpShuffle(Scalar x, int mask);
 
  private:
   using PureKey = std::tuple<Operation, Opcode, ScalarType, int, Values, int64_t>;

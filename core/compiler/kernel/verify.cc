@@ -89,7 +89,7 @@ class Verifier {
       case kVariable:
       case kGet:
       case kReturn:
-      case kExchange: return are({at.type});
+      case kWarpShuffle: return are({at.type});
       case kSet: return count == 2 && operands[0] == operands[1];
       case kFor: return are({{ScalarType::kI64}});
       case kWhile:

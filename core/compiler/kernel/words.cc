@@ -9,7 +9,7 @@ namespace {
 
 // A product with fewer rows or columns is better off with its vectors along the summed axis, which
 // only the pairs of i16 allow.
-constexpr int64_t kLeastSide = 5;
+constexpr int64_t kMinSide = 5;
 
 int TermBits(const MatrixUnit& unit) { return Info(unit.factors).bits; }
 
@@ -65,7 +65,7 @@ bool IsLargeEnough(const Stage& product, const MatrixAxes& axes, const MatrixUni
                                 ProductOf(product.parallel, axes.of_factor[1]));
   const int64_t least_length = std::max<int64_t>(StepTerms(unit) / 2, 8);
   return product.serial.back() >= least_length &&
-         (side >= kLeastSide || unit.id == MatrixUnit::Id::kPairs);
+         (side >= kMinSide || unit.id == MatrixUnit::Id::kPairs);
 }
 
 class WordPacker {

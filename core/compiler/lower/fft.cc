@@ -22,10 +22,10 @@ using Number = std::complex<double>;
 using Numbers = std::vector<Number>;
 
 // A prime factor up to this is a butterfly in straight-line code, whose size is its square.
-constexpr int64_t kMostButterfly = 23;
+constexpr int64_t kMaxButterfly = 23;
 // One up to this is a product with a matrix, at that many multiplications for each element. A
 // larger one is a convolution.
-constexpr int64_t kMostMatrix = 256;
+constexpr int64_t kMaxMatrix = 256;
 // The batch that fills a vector. A batch of this size is worth two transposes.
 constexpr int64_t kVectorBatch = 8;
 // Passes over an array up to this size run from one core's cache.
@@ -217,7 +217,7 @@ class Transforms {
   Array Forward(Array lines) {
     int64_t stride = 1;
     for (int64_t radix : Radices(Length(lines))) {
-      lines = radix <= kMostButterfly ? Pass(lines, radix, stride) : LongPass(lines, radix, stride);
+      lines = radix <= kMaxButterfly ? Pass(lines, radix, stride) : LongPass(lines, radix, stride);
       stride *= radix;
     }
     return lines;
@@ -312,7 +312,7 @@ class Transforms {
     const int64_t width = stride * lines.dims()[2];
     const Array x = arrays_.Reshape(lines, {outer, radix, rest * width});
     const auto convolve = [&](const Array& strips) { return Bluestein(strips); };
-    const Array y = radix <= kMostMatrix ? MatrixTransform(x) : AlongAxis(arrays_, x, 1, convolve);
+    const Array y = radix <= kMaxMatrix ? MatrixTransform(x) : AlongAxis(arrays_, x, 1, convolve);
     if (rest == 1) return arrays_.Reshape(y, lines.dims());
 
     const Array twiddles =

@@ -53,10 +53,10 @@ Array ConcatenateInPieces(ArrayBuilder& arrays, const Shape& shape,
 
 // Short runs of equal operands, as in a stack along the last axis, share cache lines in the result.
 bool ShouldInterleave(absl::Span<const Array> operands, int axis) {
-  constexpr int kMostOperands = 64;
+  constexpr int kMaxOperands = 64;
   constexpr int64_t kLongestRun = 128;
   const Dims& dims = operands[0].dims();
-  return operands.size() <= kMostOperands &&
+  return operands.size() <= kMaxOperands &&
          Product(absl::MakeSpan(dims).subspan(axis)) <= kLongestRun &&
          std::ranges::all_of(operands, [&](const Array& x) { return x.dims() == dims; });
 }

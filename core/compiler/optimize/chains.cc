@@ -130,9 +130,9 @@ class ChainFinder {
 
   // A stage without columns gathers its elements one by one.
   bool LooksUpTooMuch(const TiledStage& tiled) const {
-    constexpr int64_t kMostLookupsPerRow = 32;
+    constexpr int64_t kMaxLookupsPerRow = 32;
     const int64_t rows = Product(chain_.extents) / chain_.extents.back();
-    return !tiled.has_columns() && tiled.stage.points() > kMostLookupsPerRow * rows;
+    return !tiled.has_columns() && tiled.stage.points() > kMaxLookupsPerRow * rows;
   }
 
   bool AddUser(int node, TensorId tensor) {

@@ -5,7 +5,7 @@ namespace tenon {
 namespace {
 
 // So few points that may collide are left to one thread, in order.
-constexpr int64_t kMostOrderedPoints = 32;
+constexpr int64_t kMaxOrderedPoints = 32;
 
 // The store as an atomic one, if it joins a value into the element in a way that GPUs have.
 std::optional<Store> AsAtomic(Store store) {
@@ -101,8 +101,7 @@ class SortedScatter {
 
 void ExpandScatters(Graph& graph) {
   ExpandStages(graph, [&](Stage stage) -> std::vector<Stage> {
-    if (!stage.is_update() || Product(stage.serial) <= kMostOrderedPoints)
-      return {std::move(stage)};
+    if (!stage.is_update() || Product(stage.serial) <= kMaxOrderedPoints) return {std::move(stage)};
     if (const auto atomic = AsAtomic(stage.stores[0]); atomic && stage.stores.size() == 1) {
       return {{.kind = Stage::Kind::kUpdate,
                .parallel = stage.extents(),

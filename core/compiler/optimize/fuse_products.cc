@@ -15,22 +15,22 @@ namespace tenon {
 namespace {
 
 // The least size of a wide tensor, in bytes, for each case. A smaller one stays in the caches.
-constexpr int64_t kLeastFusedBytes = 2 << 20;
-constexpr int64_t kLeastRecomputedBytes = 16 << 20;
+constexpr int64_t kMinFusedBytes = 2 << 20;
+constexpr int64_t kMinRecomputedBytes = 16 << 20;
 // A deep product takes long beside a trip of its result through memory, so only the room counts.
-constexpr int64_t kLeastDeepBytes = 64 << 20;
-constexpr int64_t kMostShallowDepth = 128;
+constexpr int64_t kMinDeepBytes = 64 << 20;
+constexpr int64_t kMaxShallowDepth = 128;
 
-constexpr int64_t kLeastSide = 256;  // In elements, of a wide matrix.
-constexpr int64_t kLeastTiles = 8;
+constexpr int64_t kMinSide = 256;  // In elements, of a wide matrix.
+constexpr int64_t kMinTiles = 8;
 // In rows. A tile is a few vectors wide, and as high as its product is deep, so that the other
 // factor is not read too often.
-constexpr int64_t kLeastTileRows = 64;
-constexpr int64_t kMostTileRows = 256;
-constexpr int64_t kLeastTileColumns = 128;
+constexpr int64_t kMinTileRows = 64;
+constexpr int64_t kMaxTileRows = 256;
+constexpr int64_t kMinTileColumns = 128;
 
-constexpr size_t kMostGroupStages = 24;
-constexpr int kMostAbsorbedStages = 8;
+constexpr size_t kMaxGroupStages = 24;
+constexpr int kMaxAbsorbedStages = 8;
 
 bool IsSink(const TiledStage& tiled) {
   return !tiled.has_columns() || tiled.folds_rows() || tiled.folds_columns();
@@ -69,7 +69,7 @@ class Members {
       if (!Follows(tiled, store->tensor, layouts_.at(store->tensor))) return false;
     }
     stages_.push_back(tiled);
-    return stages_.size() <= kMostGroupStages;
+    return stages_.size() <= kMaxGroupStages;
   }
 
  private:
@@ -83,7 +83,7 @@ class Members {
 
   // Takes in a node outside the chain that works row by row.
   bool Absorb(int node) {
-    if (chain_->stages.contains(node) || std::ssize(absorbed_) == kMostAbsorbedStages) return false;
+    if (chain_->stages.contains(node) || std::ssize(absorbed_) == kMaxAbsorbedStages) return false;
     absorbed_.insert(node);
     const Tensors& inputs = flow_->inputs[node];
     if (!std::ranges::all_of(inputs, [&](TensorId input) { return Provide(input); })) return false;
@@ -194,8 +194,8 @@ std::optional<std::pair<int, int>> WideAxes(const Node& node) {
   const int second = std::ranges::max(axes->of_factor[1], {}, extent);
   const auto [shorter, longer] = std::minmax({extent(first), extent(second)});
   const int64_t depth = Product(stage->serial);
-  const int64_t least_bytes = depth <= kMostShallowDepth ? kLeastFusedBytes : kLeastDeepBytes;
-  const bool is_wide = shorter >= std::max(kLeastSide, 2 * depth) && longer >= 4 * depth &&
+  const int64_t least_bytes = depth <= kMaxShallowDepth ? kMinFusedBytes : kMinDeepBytes;
+  const bool is_wide = shorter >= std::max(kMinSide, 2 * depth) && longer >= 4 * depth &&
                        ResultBytes(*stage) >= least_bytes;
   return is_wide ? std::optional(std::pair(first, second)) : std::nullopt;
 }
@@ -216,10 +216,10 @@ std::optional<Fusion> FuseByRows(Graph& graph, const DataFlow& flow, int seed, i
 
   GroupTiling tiling{.extents = chain->extents};
   const auto depth = static_cast<int64_t>(std::bit_floor<uint64_t>(Product(product.serial)));
-  tiling.tile_rows = std::clamp(depth, kLeastTileRows, kMostTileRows);
-  tiling.tile_columns = std::max(tiling.tile_rows, kLeastTileColumns);
+  tiling.tile_rows = std::clamp(depth, kMinTileRows, kMaxTileRows);
+  tiling.tile_columns = std::max(tiling.tile_rows, kMinTileColumns);
   const int64_t rows = Product(chain->extents) / chain->extents.back();
-  if (rows < kLeastTiles * tiling.tile_rows) return std::nullopt;
+  if (rows < kMinTiles * tiling.tile_rows) return std::nullopt;
   Regrouper regrouper(graph, flow, *chain, tiling);
   if (!regrouper.Run(most_groups)) return std::nullopt;
   return Fusion{std::move(regrouper.entries()), regrouper.groups()};
@@ -228,7 +228,7 @@ std::optional<Fusion> FuseByRows(Graph& graph, const DataFlow& flow, int seed, i
 // Either side of the product may give the rows. The one that takes fewer groups wins.
 bool Fuse(Graph& graph, Block& block, const DataFlow& flow, int seed, std::pair<int, int> axes) {
   const bool may_recompute =
-      ResultBytes(std::get<Stage>(block.nodes[seed].op)) >= kLeastRecomputedBytes;
+      ResultBytes(std::get<Stage>(block.nodes[seed].op)) >= kMinRecomputedBytes;
   const int most_groups = may_recompute ? 2 : 1;
   std::optional<Fusion> best = FuseByRows(graph, flow, seed, axes.first, axes.second, most_groups);
   const int to_beat = best ? best->groups - 1 : most_groups;

@@ -11,8 +11,8 @@
 namespace tenon {
 namespace {
 
-constexpr int64_t kMostGroupCost = 1000;
-constexpr size_t kMostGroupTensors = 400;  // A GPU kernel takes only so many buffers.
+constexpr int64_t kMaxGroupCost = 1000;
+constexpr size_t kMaxGroupTensors = 400;  // A GPU kernel takes only so many buffers.
 constexpr int64_t kIdealRowPoints = 4 << 10;
 
 struct Limits {
@@ -129,8 +129,8 @@ class Grouper {
     const int64_t cost = Cost(Reachable(Roots(stage))) + 8 * (stage.rank() + 1);
     const size_t tensors = inputs.size() + AllStores(stage).size();
     const auto has_room = [&](int place) {
-      return place >= 0 && slots_[place].cost + cost <= kMostGroupCost &&
-             slots_[place].tensors + tensors <= kMostGroupTensors;
+      return place >= 0 && slots_[place].cost + cost <= kMaxGroupCost &&
+             slots_[place].tensors + tensors <= kMaxGroupTensors;
     };
     int place = -1;
     for (TensorId input : inputs) place = std::max(place, ProducerOf(input));

@@ -10,7 +10,7 @@ namespace tenon {
 namespace {
 
 // A smaller copy costs less than a kernel's launch.
-constexpr int64_t kLeastRemadeBytes = 4096;
+constexpr int64_t kMinRemadeBytes = 4096;
 
 // For each tensor that is made by overwriting a parameter, the parameter's number.
 using Origins = HashMap<TensorId, int>;
@@ -80,7 +80,7 @@ class FillRemaker {
   bool IsLargeFill(const Node& node) const {
     const Stage* map = AsPlainMap(graph_, node);
     return map != nullptr && ValueOf(*map)->axes == 0 && IsView(*map) &&
-           graph_.bytes(node.outputs[0]) >= kLeastRemadeBytes;
+           graph_.bytes(node.outputs[0]) >= kMinRemadeBytes;
   }
 
   void Remake(TensorId& tensor, Block& block) {

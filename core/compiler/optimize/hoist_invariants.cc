@@ -17,9 +17,9 @@ namespace {
 // What leaves a loop is alive throughout it. That may be this many times the data that the loop
 // reads, which holds a matrix's factors, and a little more.
 constexpr int64_t kBudgetPerByteRead = 2;
-constexpr int64_t kLeastBudgetBytes = 1 << 20;
+constexpr int64_t kMinBudgetBytes = 1 << 20;
 // So few operations cost less than the test that would skip them for a loop of no iterations.
-constexpr int64_t kMostSpeculatedWork = 4096;
+constexpr int64_t kMaxSpeculatedWork = 4096;
 
 using TensorSet = HashSet<TensorId>;
 
@@ -199,7 +199,7 @@ class Hoister {
   }
 
   Hoisted ChooseFrom(const Node& loop, const Block& block) const {
-    const int64_t budget = kLeastBudgetBytes + kBudgetPerByteRead * SourceBytes(Inputs(loop));
+    const int64_t budget = kMinBudgetBytes + kBudgetPerByteRead * SourceBytes(Inputs(loop));
     return Chooser(graph_, block, std::get<While>(loop.op).carried, budget).Choose();
   }
 
@@ -245,8 +245,8 @@ class Hoister {
     for (const Node* node : hoisted.nodes) {
       const auto* stage = std::get_if<Stage>(&node->op);
       if (stage == nullptr) return false;
-      work += stage->points() * std::min(Cost(Reachable(Roots(*stage))), kMostSpeculatedWork);
-      if (work > kMostSpeculatedWork) return false;
+      work += stage->points() * std::min(Cost(Reachable(Roots(*stage))), kMaxSpeculatedWork);
+      if (work > kMaxSpeculatedWork) return false;
     }
     return true;
   }

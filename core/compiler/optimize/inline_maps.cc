@@ -13,23 +13,23 @@ namespace {
 
 constexpr double kCheapRepeats = 4;
 constexpr double kFewEvaluations = 64;
-constexpr size_t kMostCopies = 32;
+constexpr size_t kMaxCopies = 32;
 // Code generation is more than linear in the length of a block.
-constexpr int64_t kMostStageCost = 700;
+constexpr int64_t kMaxStageCost = 700;
 constexpr double kAssumedTripCount = 1024;
 constexpr double kElementsPerLine = 16;  // Of a cache. A transpose in tiles uses them all.
 // Fewer elements stay in the first-level cache, however far apart they lie.
-constexpr int64_t kLeastGatheredElements = 256;
+constexpr int64_t kMinGatheredElements = 256;
 
-constexpr int64_t kLeastExpandedElements = 1 << 16;
-constexpr int64_t kLeastExpansion = 16;     // How many times larger than its sources.
-constexpr int64_t kMostExpansionCost = 16;  // In instructions.
+constexpr int64_t kMinExpandedElements = 1 << 16;
+constexpr int64_t kMinExpansion = 16;      // How many times larger than its sources.
+constexpr int64_t kMaxExpansionCost = 16;  // In instructions.
 
-constexpr int64_t kMostUnpackingCost = 40;  // In instructions, over all its uses.
+constexpr int64_t kMaxUnpackingCost = 40;  // In instructions, over all its uses.
 // Of each element, by one product. It packs a factor again for every 300 or so.
-constexpr int64_t kMostUnpackedReads = 1024;
+constexpr int64_t kMaxUnpackedReads = 1024;
 // A GPU fetches it again for every tile, of 128 at most, and a vendor's library needs it stored.
-constexpr int64_t kMostUnpackedReadsOnGpu = 256;
+constexpr int64_t kMaxUnpackedReadsOnGpu = 256;
 
 // A stored stage, into which Maps are inlined.
 struct Root {
@@ -75,7 +75,7 @@ class Inliner {
   Inliner(Graph& graph, const Target& target, bool fuse)
       : graph_(graph),
         fuse_(fuse),
-        most_unpacked_reads_(target.gpu ? kMostUnpackedReadsOnGpu : kMostUnpackedReads),
+        most_unpacked_reads_(target.gpu ? kMaxUnpackedReadsOnGpu : kMaxUnpackedReads),
         facts_(graph.tensors.size()),
         sources_(graph.tensors.size()),
         expand_([this](Scalar load) { return FlatLoad(load); }) {
@@ -142,7 +142,7 @@ class Inliner {
       facts.excerpts_updated |= is_small_part;
       facts.exposes_updated |= !is_small_part;
     }
-    facts.full_cost = std::min(facts.full_cost, kMostStageCost);
+    facts.full_cost = std::min(facts.full_cost, kMaxStageCost);
   }
 
   void Require(const Tensors& tensors) {
@@ -187,7 +187,7 @@ class Inliner {
   // those strides once.
   bool RepeatsLongStrides(const Stage& view, const TensorFacts& facts, int loop_depth) const {
     const Scalar load = ValueOf(view);
-    if (load->opcode != Opcode::kLoad || view.points() < kLeastGatheredElements) return false;
+    if (load->opcode != Opcode::kLoad || view.points() < kMinGatheredElements) return false;
     const int last = view.rank() - 1;
     const bool is_scattered = IsScattered(graph_, view);
     const bool transposes = DependsOnAxis(load, last) && !WalksDensely(graph_, load, last);
@@ -211,9 +211,9 @@ class Inliner {
   // Whether the Map spreads little data over a large tensor at little cost, as a mask or a bias by
   // position does. Computing an element is then about as quick as loading it, and takes no room.
   bool IsCheapExpansion(const Stage& map, const TensorFacts& facts) const {
-    return map.points() >= kLeastExpandedElements && facts.full_cost <= kMostExpansionCost &&
-           facts.uses.size() <= kMostCopies &&
-           facts.source_bytes <= graph_.bytes(map.stores[0].tensor) / kLeastExpansion;
+    return map.points() >= kMinExpandedElements && facts.full_cost <= kMaxExpansionCost &&
+           facts.uses.size() <= kMaxCopies &&
+           facts.source_bytes <= graph_.bytes(map.stores[0].tensor) / kMinExpansion;
   }
 
   // Whether the Map widens data, as dequantizing does, for products that read each element about
@@ -226,7 +226,7 @@ class Inliner {
           use.is_factor && AsMatrixProduct(reader) ? most_unpacked_reads_ : 1;
       return use.root->loop_depth == loop_depth && reader.points() <= most_reads * map.points();
     };
-    const bool is_cheap = facts.full_cost * std::ssize(facts.uses) <= kMostUnpackingCost;
+    const bool is_cheap = facts.full_cost * std::ssize(facts.uses) <= kMaxUnpackingCost;
     return is_cheap && facts.source_bytes <= bytes / 4 * 3 &&
            std::ranges::all_of(facts.uses, reads_once);
   }
@@ -234,7 +234,7 @@ class Inliner {
   bool ShouldInline(const Stage& stage, TensorId tensor, int loop_depth) const {
     const TensorFacts& facts = facts_[tensor];
     if (!fuse_ || !facts.is_map || facts.excerpts_updated) return false;
-    const int64_t most_cost = facts.is_view ? 2 * kMostStageCost : kMostStageCost;
+    const int64_t most_cost = facts.is_view ? 2 * kMaxStageCost : kMaxStageCost;
     const auto overflows = [&](const Use& use) {
       return facts.own_cost > 0 && use.root->cost + facts.own_cost > most_cost;
     };
@@ -251,7 +251,7 @@ class Inliner {
     if (facts.full_cost <= kCheapCost) {
       return evaluations <= std::max(kCheapRepeats * elements, kFewEvaluations);
     }
-    return evaluations <= 1.25 * elements && facts.uses.size() <= kMostCopies;
+    return evaluations <= 1.25 * elements && facts.uses.size() <= kMaxCopies;
   }
 
   void Inline(const Stage& map) {

@@ -7,7 +7,7 @@ namespace tenon {
 namespace {
 
 // A smaller product gains more from a fused epilogue than from the library.
-constexpr int64_t kLeastMultiplies = 1 << 24;
+constexpr int64_t kMinMultiplies = 1 << 24;
 
 // The axes of a matrix's batches, rows and columns.
 using Sides = std::array<std::vector<int>, 3>;
@@ -54,7 +54,7 @@ std::optional<PlanMatrix> AsFactor(Scalar factor, const Dims& extents, const Sid
 }  // namespace
 
 std::optional<PlanProduct> AsLibraryProduct(const Stage& stage, const Target& target) {
-  if (!target.has_matrix_library || stage.points() < kLeastMultiplies) return std::nullopt;
+  if (!target.has_matrix_library || stage.points() < kMinMultiplies) return std::nullopt;
   const std::optional<MatrixAxes> axes = AsMatrixProduct(stage);
   if (!axes || stage.final_stores.size() != 1) return std::nullopt;
   const Fold& fold = stage.folds[0];

@@ -9,12 +9,12 @@
 namespace tenon {
 namespace {
 
-constexpr int64_t kMostMergedCost = 800;
+constexpr int64_t kMaxMergedCost = 800;
 // Of two stages together. They seldom share a third of their work, and trying takes long.
-constexpr int64_t kMostCostWorthTrying = kMostMergedCost * 3 / 2;
-constexpr size_t kMostMergedStores = 48;
-constexpr size_t kMostMergedLoads = 400;  // A GPU kernel takes only so many buffers.
-constexpr size_t kMostCandidates = 8;
+constexpr int64_t kMaxCostWorthTrying = kMaxMergedCost * 3 / 2;
+constexpr size_t kMaxMergedStores = 48;
+constexpr size_t kMaxMergedLoads = 400;  // A GPU kernel takes only so many buffers.
+constexpr size_t kMaxCandidates = 8;
 
 class Merger {
  public:
@@ -85,11 +85,11 @@ class Merger {
     const Stage* earlier = StageAt(slot);
     if (earlier == nullptr || AsLibraryProduct(*earlier, target_)) return false;
     const int64_t apart = Cost(Reachable(Roots(*earlier))) + Cost(Reachable(Roots(stage)));
-    if (apart > kMostCostWorthTrying) return false;
+    if (apart > kMaxCostWorthTrying) return false;
     std::optional<Stage> merged = MergePair(graph_, *earlier, stage);
-    if (!merged || AllStores(*merged).size() > kMostMergedStores ||
-        Cost(Reachable(Roots(*merged))) > kMostMergedCost ||
-        Loads(Roots(*merged)).size() > kMostMergedLoads) {
+    if (!merged || AllStores(*merged).size() > kMaxMergedStores ||
+        Cost(Reachable(Roots(*merged))) > kMaxMergedCost ||
+        Loads(Roots(*merged)).size() > kMaxMergedLoads) {
       return false;
     }
     stage = *std::move(merged);
@@ -104,7 +104,7 @@ class Merger {
     for (int slot : Siblings(stage)) {
       if (std::ranges::count(candidates, slot) == 0) candidates.push_back(slot);
     }
-    candidates.resize(std::min(candidates.size(), kMostCandidates));
+    candidates.resize(std::min(candidates.size(), kMaxCandidates));
 
     const int end = static_cast<int>(slots_.size());
     bool may_move_up = true;

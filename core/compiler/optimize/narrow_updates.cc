@@ -15,11 +15,11 @@ namespace tenon {
 namespace {
 
 // A Map over fewer elements fuses with its neighbours, and costs less than another kernel.
-constexpr int64_t kLeastElements = 1024;
+constexpr int64_t kMinElements = 1024;
 // A point of an Update costs about as much as so many elements of a Map.
 constexpr int64_t kElementsPerPoint = 4;
 // How far back a tensor's history is followed, which keeps the pass linear.
-constexpr size_t kMostSteps = 64;
+constexpr size_t kMaxSteps = 64;
 
 // What one Update does to one of its tensors.
 struct Step {
@@ -70,7 +70,7 @@ class Narrower {
       for (Block& inner : node.blocks) Visit(inner);
       const Stage* map = AsPlainMap(graph_, node);
       if (map != nullptr) NoteZeros(*map);
-      const bool is_large = map != nullptr && map->points() >= kLeastElements;
+      const bool is_large = map != nullptr && map->points() >= kMinElements;
       if (!is_large || !(NarrowSelect(*map) || NarrowAdd(*map))) Add(std::move(node));
     }
     block.nodes.assign(std::make_move_iterator(own.nodes.begin()),
@@ -103,7 +103,7 @@ class Narrower {
   Steps History(TensorId tensor) const {
     Steps steps;
     int64_t room = graph_.elements(tensor) / kElementsPerPoint;
-    while (steps.size() < kMostSteps) {
+    while (steps.size() < kMaxSteps) {
       const auto found = scope_->steps.find(tensor);
       if (found == scope_->steps.end() || found->second.update->points() > room) break;
       steps.push_back(found->second);

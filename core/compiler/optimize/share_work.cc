@@ -11,7 +11,7 @@ namespace tenon {
 namespace {
 
 // A node is compared with at most so many that read the same tensors, which keeps the pass linear.
-constexpr size_t kMostComparisons = 16;
+constexpr size_t kMaxComparisons = 16;
 
 // The same value, with its operands in one order whichever way the program wrote them.
 Scalar InCanonicalOrder(Scalar x) {
@@ -69,7 +69,7 @@ class Sharer {
       }
     }
     std::vector<const Node*>& alike = scopes_.back()[key];
-    if (alike.size() == kMostComparisons) alike.erase(alike.begin());
+    if (alike.size() == kMaxComparisons) alike.erase(alike.begin());
     alike.push_back(&node);
     return std::nullopt;
   }

@@ -13,7 +13,7 @@ namespace {
 using AxisSet = uint64_t;  // Of AxisBits.
 
 // A stage of fewer points costs less than one more stage would.
-constexpr int64_t kLeastPoints = 256;
+constexpr int64_t kMinPoints = 256;
 
 AxisSet AxesOf(absl::Span<const Scalar> expressions) {
   AxisSet axes = 0;
@@ -99,7 +99,7 @@ class Sinker {
  private:
   bool Suits(const Node& node) const {
     const auto* stage = std::get_if<Stage>(&node.op);
-    if (stage == nullptr || stage->points() < kLeastPoints) return false;
+    if (stage == nullptr || stage->points() < kMinPoints) return false;
     const bool has_bit_per_axis = AxisBit(stage->rank()) != AxisBit(stage->rank() + 1);
     return has_bit_per_axis && (AsPlainMap(graph_, node) || IsPlainReduction(graph_, *stage));
   }

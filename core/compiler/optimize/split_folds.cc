@@ -10,7 +10,7 @@ namespace {
 
 // A power of two divides evenly among threads.
 int64_t PiecesForCpu(const Stage& stage) {
-  if (!CanCut(stage) || stage.is_scan() || Work(stage) < kLeastParallelWork) return 1;
+  if (!CanCut(stage) || stage.is_scan() || Work(stage) < kMinParallelWork) return 1;
   const int64_t results = Product(stage.parallel);
   const int64_t length = Product(stage.serial);
   int64_t pieces = 1;
@@ -57,14 +57,14 @@ bool GathersErrors(const Fold& fold) {
 
 // Whether the lanes of a vector, or the threads of a warp, share out the steps of each fold.
 bool FoldsInLanes(const Stage& stage) {
-  constexpr int64_t kLeastRow = 16;  // In elements: a few vectors.
+  constexpr int64_t kMinRow = 16;  // In elements: a few vectors.
   const int last = stage.rank() - 1;
   std::vector<Scalar> loads = Loads(Roots(stage));
   std::erase_if(loads, [&](Scalar load) { return !DependsOnAxis(load, last); });
   // A single load with a longer stride can make another axis the better one for vectors.
   const auto walks_row = [&](Scalar load) { return Stride(Position(load), last) == 1; };
   return std::ranges::all_of(stage.folds, [](const Fold& fold) { return fold.join.has_value(); }) &&
-         stage.serial.back() >= kLeastRow && FoldsAlongRows(stage) && !loads.empty() &&
+         stage.serial.back() >= kMinRow && FoldsAlongRows(stage) && !loads.empty() &&
          std::ranges::all_of(loads, walks_row);
 }
 

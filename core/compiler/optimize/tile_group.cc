@@ -14,9 +14,9 @@ namespace {
 // decides the order of a sum.
 constexpr int64_t kWantedTasks = 16;
 // With fewer, a fused group would leave most cores of any machine idle.
-constexpr int64_t kLeastTasks = 4;
+constexpr int64_t kMinTasks = 4;
 // Tiles are added into an accumulator one by one, and rounding errors grow with their number.
-constexpr int64_t kMostAddedTiles = 4096;
+constexpr int64_t kMaxAddedTiles = 4096;
 
 bool StoresWide(const TiledStage& tiled, const Store& store) {
   const std::optional<SharedLayout> layout = SharedLayout::Of(tiled, Position(store));
@@ -120,13 +120,13 @@ std::vector<int> AxesOfCopy(const TiledStage& reader, Scalar load, bool keeps_ba
 // Whether every tile would read the load's blocks in pieces that lie far apart, as one head's keys
 // do among those of the others.
 bool IsWorthGathering(const TiledStage& product, Scalar load, const std::vector<int>& axes) {
-  constexpr int64_t kLeastRows = 512;
-  constexpr int64_t kMostPieceBytes = 512;
+  constexpr int64_t kMinRows = 512;
+  constexpr int64_t kMaxPieceBytes = 512;
   const Dims extents = product.stage.extents();
   const auto own = std::ranges::find(axes, product.column_axis()) + 1;
   const int64_t piece = ProductOf(extents, std::vector<int>(own, axes.end()));
-  return extents[product.row_axis()] >= kLeastRows &&
-         piece * ByteSize(load.type()) <= kMostPieceBytes &&
+  return extents[product.row_axis()] >= kMinRows &&
+         piece * ByteSize(load.type()) <= kMaxPieceBytes &&
          Stride(Position(load), product.column_axis()) != piece;
 }
 
@@ -217,8 +217,7 @@ class GroupTiler {
     const int64_t affordable = Product(tiling_.extents) / 2 / accumulators;
     tiling_.parts =
         std::max<int64_t>(std::min({CeilDiv(kWantedTasks, tasks), tiles, affordable}), 1);
-    return tasks * tiling_.parts >= kLeastTasks &&
-           tiles * blocks <= kMostAddedTiles * tiling_.parts;
+    return tasks * tiling_.parts >= kMinTasks && tiles * blocks <= kMaxAddedTiles * tiling_.parts;
   }
 
   void DropUnreadWideStores() {

@@ -15,9 +15,9 @@ namespace tenon {
 namespace {
 
 // In instructions. A mask is computed at every point, to find the blocks that it empties.
-constexpr int64_t kMostMaskCost = 16;
+constexpr int64_t kMaxMaskCost = 16;
 // Adding a constant of this size, as an additive mask does, leaves nothing of an ordinary number.
-constexpr double kLeastAbsorbingMagnitude = 1e30;
+constexpr double kMinAbsorbingMagnitude = 1e30;
 
 // A stage's expressions, with the shared axes for the first ones.
 Stage InSharedAxes(const TiledStage& tiled) {
@@ -189,7 +189,7 @@ class Prover {
     for (int side : {0, 1}) {
       const Scalar huge = Exact(x->operands[side]);
       if (huge.is_null() || !IsConstant(huge)) continue;
-      if (std::abs(FloatValue(huge)) < kLeastAbsorbingMagnitude) continue;
+      if (std::abs(FloatValue(huge)) < kMinAbsorbingMagnitude) continue;
       const Scalar other = Bound(x->operands[1 - side]);
       if (other.is_null()) continue;
       proof_ = proof_ & Eq(huge + other, huge) & Eq(huge - other, huge);
@@ -311,7 +311,7 @@ std::vector<Mask> Candidates(const GroupValues& group) {
       const bool suits = DependsOnAxis(condition, group.column_axis()) &&
                          condition->axes < AxisBit(group.column_axis() + 1) &&
                          !group.ReadsInternal(condition) &&
-                         Cost(Reachable({condition})) <= kMostMaskCost;
+                         Cost(Reachable({condition})) <= kMaxMaskCost;
       if (!suits || !seen.insert(condition).second) continue;
       if (IsConstant(x->operands[2])) masks.push_back({condition, false});
       if (IsConstant(x->operands[1])) masks.push_back({condition, true});

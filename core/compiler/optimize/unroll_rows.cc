@@ -9,15 +9,15 @@
 namespace tenon {
 namespace {
 
-constexpr int64_t kMostRows = 4;                   // More run out of registers.
-constexpr int64_t kLeastMatrixElements = 1 << 20;  // A smaller one is likely to be in a cache.
-constexpr int64_t kLeastColumns = 256;
-constexpr int64_t kMostEpilogueCost = 60;  // In instructions. Each row has its own copy.
+constexpr int64_t kMaxRows = 4;                  // More run out of registers.
+constexpr int64_t kMinMatrixElements = 1 << 20;  // A smaller one is likely to be in a cache.
+constexpr int64_t kMinColumns = 256;
+constexpr int64_t kMaxEpilogueCost = 60;  // In instructions. Each row has its own copy.
 
 // The axis of the rows, if the stage is such a product.
 std::optional<int> FewRows(const Stage& stage) {
   const std::optional<MatrixAxes> axes = AsMatrixProduct(stage);
-  if (!axes || !axes->batch.empty() || Cost(Reachable(Roots(stage))) > kMostEpilogueCost) {
+  if (!axes || !axes->batch.empty() || Cost(Reachable(Roots(stage))) > kMaxEpilogueCost) {
     return std::nullopt;
   }
   for (int side : {0, 1}) {
@@ -26,9 +26,9 @@ std::optional<int> FewRows(const Stage& stage) {
     const auto runs_along_columns = [&](Scalar load) {
       return !DependsOnAxis(load, columns) || Stride(Position(load), columns) == 1;
     };
-    if (rows.size() == 1 && stage.parallel[rows[0]] <= kMostRows &&
-        stage.points() / stage.parallel[rows[0]] >= kLeastMatrixElements &&
-        stage.parallel[columns] >= kLeastColumns &&
+    if (rows.size() == 1 && stage.parallel[rows[0]] <= kMaxRows &&
+        stage.points() / stage.parallel[rows[0]] >= kMinMatrixElements &&
+        stage.parallel[columns] >= kMinColumns &&
         std::ranges::all_of(Loads({stage.folds[0].elements[1 - side]}), runs_along_columns)) {
       return rows[0];
     }

@@ -13,7 +13,7 @@ namespace tenon::partition {
 
 struct TiledArray {
   Shape shape;  // The whole one.
-  Tiling tiling;
+  TileAssignment tiling;
 };
 
 // A call, as shardings have spread to it.

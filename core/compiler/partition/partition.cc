@@ -33,7 +33,8 @@ bool IsShardedTheOlderWay(const hlo::Function& function) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Tiling>> Partition(hlo::Module& module, const Settings& settings) {
+absl::StatusOr<std::vector<TileAssignment>> Partition(hlo::Module& module,
+                                                      const Settings& settings) {
   TENON_RETURN_IF_ERROR(InlineCalls(module));
   hlo::Function& main = *std::ranges::find(module.functions, "main", &hlo::Function::name);
   if (IsShardedTheOlderWay(main)) {

@@ -136,7 +136,7 @@ class Propagator {
   }
 
   // A host can name only whole mesh axes and even tiles, so the signature keeps to those.
-  Tiling Publish(ValueId value) {
+  TileAssignment Publish(ValueId value) {
     Slot& slot = slots_[value];
     Sharding best{std::vector<Digits>(dims(value).size()), slot.sharding.addends};
     for (const std::vector<Digits>& mesh : meshes_) {
@@ -147,7 +147,7 @@ class Propagator {
       if (SizeOf(whole.Used()) > SizeOf(best.Used())) best = whole;
     }
     slot.sharding = best;
-    Tiling tiling = TilingOf(best, devices_);
+    TileAssignment tiling = TilingOf(best, devices_);
     if (result_.device_orders.contains(value)) {
       for (int64_t& partition : tiling.partitions)
         partition = result_.device_orders[value][partition];

@@ -46,8 +46,8 @@ Sharding EvenPart(Sharding sharding, const Dims& whole) {
   return sharding;
 }
 
-Tiling TilingOf(const Sharding& sharding, int64_t devices) {
-  Tiling tiling{.addends = SizeOf(sharding.addends), .partitions = Dims(devices)};
+TileAssignment TilingOf(const Sharding& sharding, int64_t devices) {
+  TileAssignment tiling{.addends = SizeOf(sharding.addends), .partitions = Dims(devices)};
   for (const Digits& axis : sharding.axes) tiling.tiles.push_back(SizeOf(axis));
   const std::vector<Dims> copies = GroupsAlong(sharding.Used(), devices);
   for (size_t copy = 0; copy < copies.size(); ++copy) {

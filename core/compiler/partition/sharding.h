@@ -37,7 +37,7 @@ bool CanDivide(int64_t size, int64_t parts);
 // Without the digits that would leave padding.
 Sharding EvenPart(Sharding sharding, const Dims& whole);
 
-Tiling TilingOf(const Sharding& sharding, int64_t devices);
+TileAssignment TilingOf(const Sharding& sharding, int64_t devices);
 
 // An op that only gives a value another name.
 hlo::Op IdentityOp(hlo::ValueId value, hlo::ValueId name);

@@ -15,7 +15,7 @@ absl::StatusOr<SharedStream> ComputeStream::Share() {
   return stream_;
 }
 
-absl::StatusOr<Fence> ComputeStream::Mark(const HashSet<Graph>& graphs) {
+absl::StatusOr<Fence> ComputeStream::Mark(const HashSet<CommandGraph>& graphs) {
   const std::lock_guard lock(mutex_);
   TENON_ASSIGN_OR_RETURN(SharedEvent event, TakeEvent());
   TENON_RETURN_IF_ERROR(

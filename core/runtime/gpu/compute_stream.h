@@ -25,7 +25,7 @@ class ComputeStream {
   absl::StatusOr<SharedStream> Share();
 
   // A fence behind the work so far. `graphs` are kept until it has passed.
-  absl::StatusOr<Fence> Mark(const HashSet<Graph>& graphs);
+  absl::StatusOr<Fence> Mark(const HashSet<CommandGraph>& graphs);
   absl::Status Await(Fence fence);
   Fence passed() const { return passed_; }
 
@@ -34,7 +34,7 @@ class ComputeStream {
 
   struct Marker {
     SharedEvent event;
-    HashSet<Graph> graphs;
+    HashSet<CommandGraph> graphs;
   };
 
   absl::StatusOr<SharedEvent> TakeEvent();  // Needs `mutex_` held.

@@ -99,7 +99,7 @@ absl::Status GpuStream::Add(int kernel, absl::Span<void* const> addresses, int64
 }
 
 absl::Status GpuStream::Submit() {
-  Graph graph;
+  CommandGraph graph;
   if (code_ != nullptr && context_.calls().begin_capture != nullptr) {
     graph = code_->graphs().Find(batch_, frees_,
                                  [&](StreamHandle recorder) { return IssueBatch(recorder); });

@@ -37,7 +37,7 @@ class GpuStream final : public Stream {
   absl::Status Flush();
 
   // These must be kept until the work is done.
-  const HashSet<Graph>& launched_graphs() const { return launched_graphs_; }
+  const HashSet<CommandGraph>& launched_graphs() const { return launched_graphs_; }
 
  private:
   absl::Status Add(int kernel, absl::Span<void* const> addresses, int64_t bytes);
@@ -53,7 +53,7 @@ class GpuStream final : public Stream {
   const GpuCode* code_ = nullptr;  // Of the batch's launches.
   Batch batch_;
   int64_t commands_since_flush_ = 0;
-  HashSet<Graph> launched_graphs_;
+  HashSet<CommandGraph> launched_graphs_;
 };
 
 }  // namespace tenon::gpu

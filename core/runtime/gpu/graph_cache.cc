@@ -14,7 +14,7 @@ constexpr size_t kMaxBatches = 512;
 
 // Null if the driver cannot make a graph, and nothing if it is too busy to try. That costs only
 // speed: an error of the commands comes again when they are issued.
-std::optional<Graph> Record(Context& context, Issue issue) {
+std::optional<CommandGraph> Record(Context& context, Issue issue) {
   const DriverCalls& calls = context.calls();
   // A stream of its own, since a recording that fails can leave it unusable.
   const Owned<StreamHandle> stream = context.CreateStream().value_or(nullptr);
@@ -39,14 +39,14 @@ std::optional<Graph> Record(Context& context, Issue issue) {
 
 }  // namespace
 
-Graph GraphCache::Find(const Batch& batch, int64_t frees, Issue issue) {
+CommandGraph GraphCache::Find(const Batch& batch, int64_t frees, Issue issue) {
   if (batch.commands.size() < kMinCommands) return nullptr;
   const std::lock_guard lock(mutex_);
   if (frees > frees_ || graphs_.size() > kMaxBatches) graphs_.clear();
   frees_ = std::max(frees_, frees);
 
   const auto [found, is_new] = graphs_.try_emplace(batch);
-  std::optional<Graph>& graph = found->second;
+  std::optional<CommandGraph>& graph = found->second;
   if (!is_new && !graph) graph = Record(context_, issue);
   return graph.value_or(nullptr);
 }

@@ -14,7 +14,7 @@
 namespace tenon::gpu {
 
 // Whoever launches a graph keeps it until it has run.
-using Graph = std::shared_ptr<OpaqueGraphExec>;
+using CommandGraph = std::shared_ptr<OpaqueGraphExec>;
 
 // Puts a batch's commands on the stream that it is given.
 using Issue = absl::FunctionRef<absl::Status(StreamHandle)>;
@@ -27,12 +27,12 @@ class GraphCache {
   // The graph of `batch`, or null if the caller must issue it. A batch is recorded when it comes a
   // second time. A graph may not outlive the memory that it names, so all are dropped when `frees`,
   // the device's count of freed blocks, has grown.
-  Graph Find(const Batch& batch, int64_t frees, Issue issue);
+  CommandGraph Find(const Batch& batch, int64_t frees, Issue issue);
 
  private:
   Context& context_;
   std::mutex mutex_;
-  HashMap<Batch, std::optional<Graph>> graphs_;
+  HashMap<Batch, std::optional<CommandGraph>> graphs_;
   int64_t frees_ = 0;
 };
 

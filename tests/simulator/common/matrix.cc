@@ -31,11 +31,11 @@ constexpr MatrixInstruction kInstructions[] = {
     {"llvm.amdgcn.wmma.i32.16x16x16.iu8", kWmma12, kI8, 16, 2, 2, 8},
 };
 
-constexpr int kMostLines = 16;
-constexpr int kMostDepth = 32;
+constexpr int kMaxLines = 16;
+constexpr int kMaxDepth = 32;
 
 // Row by row of A, or column by column of B.
-using Factor = std::array<std::array<double, kMostDepth>, kMostLines>;
+using Factor = std::array<std::array<double, kMaxDepth>, kMaxLines>;
 
 struct Place {
   int line;   // A row of A or of the sums, or a column of B.

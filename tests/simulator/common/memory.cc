@@ -16,14 +16,14 @@ constexpr uint64_t kAlignment = 256;
 constexpr uint64_t kOffsetInSlot = (uint64_t{1} << 36) + kAlignment;
 constexpr uint64_t kLargestAllocation = uint64_t{1} << 37;
 // Past this much, an allocation is left untouched: it then costs the host nothing until it is used.
-constexpr uint64_t kMostFilled = 32 << 20;
+constexpr uint64_t kMaxFilled = 32 << 20;
 
 std::unique_ptr<Allocation> NewAllocation(int device, uint64_t size) {
   if (size == 0) Refuse(kInvalidValue);
   if (size > kLargestAllocation) Refuse(kOutOfMemory);
   void* data = nullptr;
   if (posix_memalign(&data, kAlignment, size) != 0) Refuse(kOutOfMemory);
-  std::memset(data, kFillByte, std::min(size, kMostFilled));
+  std::memset(data, kFillByte, std::min(size, kMaxFilled));
   return std::make_unique<Allocation>(Allocation{.address = reinterpret_cast<uint64_t>(data),
                                                  .size = size,
                                                  .device = device,

@@ -152,8 +152,8 @@ Block::Block(const Launch& launch, int device, Memory& memory, Clock& clock)
       shared_(launch.program->static_shared_bytes + launch.dynamic_shared_bytes),
       shared_shadow_(shared_.size()) {
   // No block has more threads, so this passes every stamp of the launch before.
-  constexpr int kMostThreads = 1024;
-  clock_.phase += kMostThreads * kStampStep;
+  constexpr int kMaxThreads = 1024;
+  clock_.phase += kMaxThreads * kStampStep;
   clock_.launch = clock_.phase;
 }
 

@@ -85,7 +85,7 @@ void Assembler::Transfer(const Place& place, Access access, const Scalars& lanes
   if (bits < 8 || !std::has_single_bit<unsigned>(bits)) {
     Bug(kInvalidImage, "elements of ", bits, " bits are not simulated in memory");
   }
-  constexpr int kMostLanes = 4;
+  constexpr int kMaxLanes = 4;
   const int width = std::min(bits, 64) / 8;
   std::vector<int32_t> slots;
   for (const Scalar& lane : lanes) {
@@ -93,7 +93,7 @@ void Assembler::Transfer(const Place& place, Access access, const Scalars& lanes
     if (lane.type.is_wide()) slots.push_back(lane.slot + 1);
   }
   for (size_t first = 0; first < slots.size();) {
-    const int count = std::min<int>(std::bit_floor(slots.size() - first), kMostLanes);
+    const int count = std::min<int>(std::bit_floor(slots.size() - first), kMaxLanes);
     const int32_t offset = first * width;
     Emit(access == Access::kRead ? FindLoad(width, count, /*is_signed=*/false)
                                  : FindStore(width, count),

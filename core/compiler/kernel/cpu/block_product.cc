@@ -145,10 +145,10 @@ void EmitOnUnit(KernelBuilder& builder, const MatrixUnit& unit, const RegisterTi
 
 bool MayStall(const KernelContext& context, const RegisterTile& tile, const TiledProduct& product) {
   // In multiplications. Sampling its factors takes a few percent of a block of this size.
-  constexpr int64_t kLeastWatchedBlock = 1 << 17;
+  constexpr int64_t kMinWatchedBlock = 1 << 17;
   const int64_t size =
       product.rows->range.max * product.columns->range.max * product.depth->range.max;
-  return StallsOnSubnormals(context) && IsFloat(tile.type) && size >= kLeastWatchedBlock;
+  return StallsOnSubnormals(context) && IsFloat(tile.type) && size >= kMinWatchedBlock;
 }
 
 // Passes the fields of a BlockProduct, in their order.

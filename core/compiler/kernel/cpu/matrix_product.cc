@@ -112,12 +112,12 @@ class ProductEmitter {
   // Whether few rows meet a large B, whose time goes into reading it. Wide and shallow blocks then
   // read it in long runs.
   bool StreamsB() const {
-    constexpr int64_t kMostRows = 16;
-    constexpr int64_t kLeastElements = 1 << 20;
-    constexpr int64_t kMostDepth = 32 << 10;  // Blocks are added one by one.
+    constexpr int64_t kMaxRows = 16;
+    constexpr int64_t kMinElements = 1 << 20;
+    constexpr int64_t kMaxDepth = 32 << 10;  // Blocks are added one by one.
     const auto has_dense_rows = [&](Scalar load) { return Stride(Position(load), n_.back()) == 1; };
-    return !has_dot_tile() && Whole(m_) <= kMostRows && Whole(k_) <= kMostDepth &&
-           Whole(k_) * Whole(n_) >= kLeastElements &&
+    return !has_dot_tile() && Whole(m_) <= kMaxRows && Whole(k_) <= kMaxDepth &&
+           Whole(k_) * Whole(n_) >= kMinElements &&
            std::ranges::any_of(Loads({b_}), has_dense_rows);
   }
 
@@ -125,8 +125,8 @@ class ProductEmitter {
   // shrink until there are enough tasks, but not so far that packing dominates.
   void ChooseBlocks(const Target& target, bool as_tasks) {
     constexpr int64_t kEnoughTasks = 16;
-    constexpr int64_t kLeastSide = 64;
-    constexpr int64_t kLeastTaskMultiplies = 3 * kWorkPerTask;
+    constexpr int64_t kMinSide = 64;
+    constexpr int64_t kMinTaskMultiplies = 3 * kWorkPerTask;
     const int64_t depth_bytes = has_dot_tile() ? 8192 : StreamsB() ? 128 : 1280;
     // Whole cache lines of depth, which are also AMX's steps.
     const int64_t depth_unit = Whole(k_) > 64 || is_amx() ? kAmxSide : 1;
@@ -139,11 +139,11 @@ class ProductEmitter {
       FitBlock(n_, columns, tile_.columns);
       const int64_t tasks = tiling_.Count(parallel_);
       const bool is_balanced = !as_tasks || tasks >= kEnoughTasks || (tasks >= 8 && tasks % 2 == 0);
-      if (is_balanced || Size(m_) * Size(n_) * Whole(k_) < 2 * kLeastTaskMultiplies) return;
+      if (is_balanced || Size(m_) * Size(n_) * Whole(k_) < 2 * kMinTaskMultiplies) return;
       const bool halves_rows = Size(m_) >= Size(n_);
       int64_t& side = halves_rows ? rows : columns;
       side = CeilDiv(std::min(side, Size(halves_rows ? m_ : n_)), 2);
-      if (side < (tasks == 1 ? kLeastSide / 4 : 3 * kLeastSide / 4)) return;
+      if (side < (tasks == 1 ? kMinSide / 4 : 3 * kMinSide / 4)) return;
     }
   }
 

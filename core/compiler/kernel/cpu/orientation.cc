@@ -50,7 +50,7 @@ double PackingCost(const Stage& stage, Scalar factor, const AxisList& axes, int 
   const double across = is_guarded ? 2 * lanes : kTransposing;
   if (loads.empty() || axes.empty()) return across;
   const int64_t stride = std::abs(Stride(Position(loads[0]), axes.back()).value_or(lanes));
-  if (stride == 0 || stride > kMostShuffledStride) return across;
+  if (stride == 0 || stride > kMaxShuffledStride) return across;
   const int64_t run = stage.extents()[axes.back()];
   return 2.0 * stride * RoundUp(run, lanes) / run;
 }

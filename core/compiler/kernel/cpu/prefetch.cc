@@ -17,7 +17,7 @@ int64_t RowBytes(const Nest& nest, Scalar row, int along) {
 bool IsScattered(const Nest& nest, Scalar row, int across, int along) {
   const Scalar position = Position(row);
   if (position->has_placeholders || Stride(position, along) != 1 ||
-      position->range.max < kLeastPrefetchedBytes / ByteSize(row.type()) ||
+      position->range.max < kMinPrefetchedBytes / ByteSize(row.type()) ||
       RowBytes(nest, row, along) > kLeadBytes) {
     return false;
   }
@@ -28,7 +28,7 @@ bool IsScattered(const Nest& nest, Scalar row, int across, int along) {
 }  // namespace
 
 Scalars ScatteredRows(const Nest& nest, int across, int along) {
-  constexpr size_t kMostRows = 8;
+  constexpr size_t kMaxRows = 8;
   std::vector<Scalar> accesses = Loads(Roots(nest.stage));
   for (const Store& store : nest.stage.stores) {
     accesses.push_back(LoadAt(store.value.type(), store.tensor, Position(store)));
@@ -40,7 +40,7 @@ Scalars ScatteredRows(const Nest& nest, int across, int along) {
       rows.push_back(row);
     }
   }
-  return rows.size() <= kMostRows ? rows : Scalars();
+  return rows.size() <= kMaxRows ? rows : Scalars();
 }
 
 int64_t RowsAhead(const Nest& nest, Scalar row, int along) {
@@ -50,12 +50,12 @@ int64_t RowsAhead(const Nest& nest, Scalar row, int along) {
 void PrefetchShare(KernelBuilder& builder, Scalar load, const Dims& extents, const Box& box,
                    Scalar share, int64_t shares) {
   constexpr int64_t kLineBytes = 64;
-  constexpr int64_t kLeastArrayBytes = 256 << 10;
-  constexpr int64_t kLeastRows = 16;
+  constexpr int64_t kMinArrayBytes = 256 << 10;
+  constexpr int64_t kMinRows = 16;
   ScalarGraph& scalars = builder.scalars();
   const Scalar position = Position(load);
   const int64_t element_bytes = ByteSize(load.type());
-  if (position->has_loads || position->range.max < kLeastArrayBytes / element_bytes) return;
+  if (position->has_loads || position->range.max < kMinArrayBytes / element_bytes) return;
   std::vector<int> row_axes;
   Dims row_counts;
   int64_t row_length = 0;
@@ -69,7 +69,7 @@ void PrefetchShare(KernelBuilder& builder, Scalar load, const Dims& extents, con
     }
   }
   const int64_t rows = Product(row_counts);
-  if (row_length * element_bytes < kLineBytes || rows < kLeastRows) return;
+  if (row_length * element_bytes < kLineBytes || rows < kMinRows) return;
 
   const int64_t rows_per_share = CeilDiv(rows, shares);
   const Scalar first = share * rows_per_share;

@@ -7,7 +7,7 @@
 namespace tenon {
 
 // Smaller arrays are likely to be in a near cache already.
-inline constexpr int64_t kLeastPrefetchedBytes = 1 << 20;
+inline constexpr int64_t kMinPrefetchedBytes = 1 << 20;
 
 // What the nest reads or writes of large arrays in short rows along `along`, which lie far apart or
 // anywhere along `across`. Each is given as a load.

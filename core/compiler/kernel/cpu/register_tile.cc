@@ -9,7 +9,7 @@ namespace {
 
 using Form = MatrixUnit::Form;
 
-constexpr int kMostRows = 8;  // Each takes a general register for its address.
+constexpr int kMaxRows = 8;  // Each takes a general register for its address.
 
 // The largest count, from `most` down to about half of it, that wastes under a tenth on padding;
 // failing that, the one that wastes least.
@@ -190,25 +190,25 @@ RegisterTile ChooseRegisterTile(const Target& target, ScalarType type,
   const Form form = unit ? unit->form : Form::kLanes;
   if (form == Form::kTiles) return {type, 2 * kAmxSide, 2 * kAmxSide, 1, unit};
   if (form == Form::kSquares) {
-    return {type, 2 * FittingCount(CeilDiv(rows, 2), kMostRows / 2), 2 * lanes, 1, unit};
+    return {type, 2 * FittingCount(CeilDiv(rows, 2), kMaxRows / 2), 2 * lanes, 1, unit};
   }
   const int64_t all_vectors = CeilDiv(columns, lanes);
   // Vectors come in powers of two, so a tile is one, two or four wide.
   int vectors = target.vector_registers / 8;
   while (vectors > 1 && 10 * RoundUp(all_vectors, vectors) > 12 * all_vectors) vectors /= 2;
-  const int most_rows = std::min(kMostRows, (target.vector_registers - vectors - 2) / vectors);
+  const int most_rows = std::min(kMaxRows, (target.vector_registers - vectors - 2) / vectors);
   return {type, FittingCount(rows, most_rows), vectors * lanes, 1, unit};
 }
 
 std::optional<RegisterTile> ChooseDotTile(const Target& target, ScalarType type,
                                           const std::optional<MatrixUnit>& unit, int64_t rows,
                                           int64_t columns) {
-  constexpr int kMostStreams = 4;  // Each row is one, from memory.
+  constexpr int kMaxStreams = 4;  // Each row is one, from memory.
   const int lanes = target.vector_bytes / ByteSize(type);
   if (unit && unit->id != MatrixUnit::Id::kPairs) return std::nullopt;
   if (2 * columns > lanes || 4 * columns > target.vector_registers) return std::nullopt;
   const int width = static_cast<int>(columns);
-  const int most_rows = std::min(kMostStreams, (target.vector_registers - 1) / (width + 1));
+  const int most_rows = std::min(kMaxStreams, (target.vector_registers - 1) / (width + 1));
   return RegisterTile{type, FittingCount(rows, most_rows), width, lanes, unit};
 }
 

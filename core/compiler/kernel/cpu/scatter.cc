@@ -11,7 +11,7 @@ namespace tenon {
 namespace {
 
 // A task bisects twice, which takes about as long as so many points.
-constexpr int64_t kLeastTaskPoints = 64;
+constexpr int64_t kMinTaskPoints = 64;
 
 // The first point from `start` on that does not write where the point before `start` does.
 Scalar EndOfRun(KernelBuilder& builder, const Stage& stage, Scalar start) {
@@ -41,7 +41,7 @@ Scalar EndOfRun(KernelBuilder& builder, const Stage& stage, Scalar start) {
 // end.
 constexpr int64_t kStrip = 256;
 // Fewer points do not repay the compile time of a second loop.
-constexpr int64_t kLeastStripedPoints = 16 * kStrip;
+constexpr int64_t kMinStripedPoints = 16 * kStrip;
 
 // Whether the Update's ordered part gets `x` as cheaply as it would from scratch.
 bool IsAtHand(Scalar x) {
@@ -161,7 +161,7 @@ void EmitUpdateNest(KernelBuilder& builder, const Nest& nest, const Schedule& sc
   // Beside the vectors of a longer row, a point's own arithmetic does not show.
   const bool has_short_rows =
       axis < 0 || (axis < std::ssize(stage.parallel) && stage.parallel[axis] <= schedule.lanes);
-  const bool is_long = !stage.serial.empty() && stage.serial.back() >= kLeastStripedPoints;
+  const bool is_long = !stage.serial.empty() && stage.serial.back() >= kMinStripedPoints;
   if (!builder.context().optimize || !has_short_rows || !is_long) {
     return EmitNest(builder, nest, schedule);
   }
@@ -176,7 +176,7 @@ bool EmitSortedUpdate(KernelBuilder& builder, const Stage& stage) {
     return Stride(Position(stage.stores[0]), axis).has_value();
   };
   const int64_t length = stage.serial[0];
-  const int64_t tasks = std::min(Work(stage) / kWorkPerTask, length / kLeastTaskPoints);
+  const int64_t tasks = std::min(Work(stage) / kWorkPerTask, length / kMinTaskPoints);
   const Schedule schedule = ChooseSchedule(stage, builder.context());
   if (tasks < 2 || schedule.vector_axis == serial_axis ||
       !std::ranges::all_of(AxisRange(0, serial_axis), only_shifts)) {

@@ -7,17 +7,17 @@
 namespace tenon {
 namespace {
 
-constexpr int64_t kLeastTransposedExtent = 4;
+constexpr int64_t kMinTransposedExtent = 4;
 constexpr int64_t kLightCost = 12;  // A body this short needs several vectors to hide latency.
 
 // A core's prefetchers fetch half as fast again for several streams as for one.
 constexpr int kStreams = 4;
-constexpr int64_t kMostStreamedCost = 32;  // In instructions. Each stream has its own copy of them.
+constexpr int64_t kMaxStreamedCost = 32;  // In instructions. Each stream has its own copy of them.
 
 // Whether the stage is large enough for its data to be out of the first two caches.
 bool ReadsFromMemory(const Stage& stage) {
-  constexpr int64_t kLeastPoints = 128 << 10;
-  return stage.points() >= kLeastPoints;
+  constexpr int64_t kMinPoints = 128 << 10;
+  return stage.points() >= kMinPoints;
 }
 
 // The bytes in the widest element that a vector along `axis` would hold.
@@ -82,12 +82,12 @@ class CostModel {
 
   // The axis along which a load that is far apart along `vector_axis` is contiguous, or -1.
   int TransposedAxis(int vector_axis) const {
-    if (!stage_.is_map() || extents_[vector_axis] < kLeastTransposedExtent) return -1;
+    if (!stage_.is_map() || extents_[vector_axis] < kMinTransposedExtent) return -1;
     for (int axis = stage_.rank() - 1; axis >= 0; --axis) {
       const auto is_transposed = [&](Scalar load) {
         return IsTransposed(load, {.vector_axis = vector_axis, .transposed_axis = axis});
       };
-      if (extents_[axis] >= kLeastTransposedExtent && std::ranges::any_of(loads_, is_transposed)) {
+      if (extents_[axis] >= kMinTransposedExtent && std::ranges::any_of(loads_, is_transposed)) {
         return axis;
       }
     }
@@ -129,7 +129,7 @@ class CostModel {
     const std::optional<int64_t> stride = Stride(Position(load), schedule.vector_axis);
     if (stride == 1) return 1;
     if (IsTransposed(load, schedule)) return 6;
-    if (stride && std::abs(*stride) <= kMostShuffledStride) return 1 + 2 * std::abs(*stride);
+    if (stride && std::abs(*stride) <= kMaxShuffledStride) return 1 + 2 * std::abs(*stride);
     return 2 * lanes;
   }
 
@@ -162,9 +162,9 @@ bool MayVectorize(const Stage& stage, int axis) {
 // Whether a large map's arithmetic is so long a chain that the processor cannot look past it to the
 // next vector. Two vectors side by side then fill each other's waits.
 bool WaitsOnItself(const Stage& stage) {
-  constexpr int kLeastDepth = 18;
-  constexpr int64_t kLeastCost = 42;
-  if (!stage.is_map() || Work(stage) < kLeastParallelWork) return false;
+  constexpr int kMinDepth = 18;
+  constexpr int64_t kMinCost = 42;
+  if (!stage.is_map() || Work(stage) < kMinParallelWork) return false;
   const std::vector<Scalar> nodes = Reachable(Roots(stage));
   HashMap<Scalar, int> depths;
   int deepest = 0;
@@ -174,7 +174,7 @@ bool WaitsOnItself(const Stage& stage) {
     depths[node] = depth + (IsFloat(node.type()) ? 1 : 0);
     deepest = std::max(deepest, depths[node]);
   }
-  return deepest >= kLeastDepth && Cost(nodes) >= kLeastCost;
+  return deepest >= kMinDepth && Cost(nodes) >= kMinCost;
 }
 
 // The least of a row that a task updates. Unless rows are whole cache lines, neighbouring tasks
@@ -202,15 +202,15 @@ std::pair<Schedule, double> BestVectorAxis(const Stage& stage, const CostModel& 
 bool IsTransposed(Scalar load, const Schedule& schedule) {
   if (schedule.transposed_axis < 0 || !IsTrue(LoadGuard(load))) return false;
   const std::optional<int64_t> stride = Stride(Position(load), schedule.vector_axis);
-  return stride && std::abs(*stride) > kMostShuffledStride &&
+  return stride && std::abs(*stride) > kMaxShuffledStride &&
          IsDenseAlong(Position(load), schedule.transposed_axis);
 }
 
 void UnrollShortAxis(Stage& stage, const KernelContext& context) {
-  constexpr int64_t kMostCost = 200;
+  constexpr int64_t kMaxCost = 200;
   if (!context.optimize || !stage.is_map() || stage.rank() < 2 || stage.points() < 256) return;
   const int64_t extent = stage.parallel.back();
-  if (extent > kMostShuffledStride || extent * Cost(Reachable(Roots(stage))) > kMostCost) return;
+  if (extent > kMaxShuffledStride || extent * Cost(Reachable(Roots(stage))) > kMaxCost) return;
   Stage unrolled{.parallel = Dims(stage.parallel.begin(), stage.parallel.end() - 1)};
   unrolled.stores.resize(extent * stage.stores.size());
   for (int64_t i = 0; i < extent; ++i) {
@@ -242,7 +242,7 @@ Schedule ChooseSchedule(const Stage& stage, const KernelContext& context) {
   best.sweeps =
       is_across && !reads_rows && (stage.folds.empty() || (is_wide && Product(stage.serial) >= 32));
   if (best.sweeps && ReadsFromMemory(stage) && CanRegroup(stage) && stage.stores.empty() &&
-      model.step_cost() <= kMostStreamedCost) {
+      model.step_cost() <= kMaxStreamedCost) {
     best.streams = kStreams;
     best.lanes *= model.is_light() ? 4 : 2;
   }
@@ -275,7 +275,7 @@ int64_t EvenTile(int64_t extent, int64_t wanted, int64_t unit) {
 Dims ChooseTaskTile(const Stage& stage, const Schedule& schedule) {
   constexpr int64_t kTransposedTile = 64;
   Dims tile = stage.extents();
-  if (Work(stage) < kLeastParallelWork) return tile;
+  if (Work(stage) < kMinParallelWork) return tile;
 
   // Each tile is a multiple of its unit.
   Dims units(stage.parallel.size(), 1);

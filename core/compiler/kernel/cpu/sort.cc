@@ -11,7 +11,7 @@ namespace tenon {
 namespace {
 
 constexpr ScalarType kIndex = ScalarType::kIndex;
-constexpr int64_t kMostInserted = 64;
+constexpr int64_t kMaxInserted = 64;
 constexpr int64_t kFewestToSieve = 16;  // Keys for each one that is kept.
 constexpr int kDigitBits = 8;
 constexpr int kDigits = 1 << kDigitBits;
@@ -201,7 +201,7 @@ struct KeySortMethod {
 };
 
 KeySortMethod ChooseMethod(int64_t length, int64_t keep) {
-  if (keep <= kMostInserted) return {"insertion", InsertionSort};
+  if (keep <= kMaxInserted) return {"insertion", InsertionSort};
   if (keep <= length / kFewestToSieve) return {"sieve", SieveAndSort};
   return {"radix", RadixSort};
 }

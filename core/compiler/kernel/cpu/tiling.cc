@@ -60,8 +60,8 @@ Nest Restrict(Stage stage, Box box) {
 }
 
 std::vector<Stretch> Segments(const Nest& nest, int axis) {
-  constexpr size_t kMostCuts = 4;
-  constexpr int64_t kMostCost = 60;  // Each segment has its own copy of the code.
+  constexpr size_t kMaxCuts = 4;
+  constexpr int64_t kMaxCost = 60;  // Each segment has its own copy of the code.
   ScalarGraph& graph = ScalarsOf(nest.stage);
   Stretch whole = nest.box[axis];
   whole.origin = graph.Index(0);
@@ -74,7 +74,7 @@ std::vector<Stretch> Segments(const Nest& nest, int axis) {
       AddCuts(node, graph.Axis(axis, whole.size), cuts);
     }
   }
-  if (cuts.size() > kMostCuts || Cost(nodes) > kMostCost) return {whole};
+  if (cuts.size() > kMaxCuts || Cost(nodes) > kMaxCost) return {whole};
   cuts.insert(whole.size);
   std::vector<Stretch> segments;
   int64_t begin = 0;
@@ -86,11 +86,11 @@ std::vector<Stretch> Segments(const Nest& nest, int axis) {
 }
 
 Scalars EdgeTests(const Stage& stage, int axis) {
-  constexpr size_t kMostTests = 12;
-  constexpr int64_t kMostCost = 120;
-  constexpr int64_t kLeastPoints = 1024;
+  constexpr size_t kMaxTests = 12;
+  constexpr int64_t kMaxCost = 120;
+  constexpr int64_t kMinPoints = 1024;
   const std::vector<Scalar> nodes = Reachable(Roots(stage));
-  if (stage.points() < kLeastPoints || Cost(nodes) > kMostCost) return {};
+  if (stage.points() < kMinPoints || Cost(nodes) > kMaxCost) return {};
   Scalars guards;
   for (Scalar node : nodes) {
     if (node->opcode == Opcode::kLoad) guards.push_back(LoadGuard(node));
@@ -102,7 +102,7 @@ Scalars EdgeTests(const Stage& stage, int axis) {
       tests.push_back(node);
     }
   }
-  return tests.size() <= kMostTests ? tests : Scalars();
+  return tests.size() <= kMaxTests ? tests : Scalars();
 }
 
 }  // namespace tenon

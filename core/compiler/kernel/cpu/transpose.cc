@@ -76,7 +76,7 @@ void EmitTranspose(KernelBuilder& builder, ScalarType type, const Rows& from, co
   const int64_t most = std::min(16, context.target.vector_bytes / ByteSize(type));
   const int side = std::bit_floor<uint32_t>(std::min({most, rows.size, columns.size}));
   // These prefetches are many, and repay only an array that no second-level cache holds.
-  const bool prefetches = from.position->range.max >= 3 * kLeastPrefetchedBytes / ByteSize(type);
+  const bool prefetches = from.position->range.max >= 3 * kMinPrefetchedBytes / ByteSize(type);
   const int routine = context.library.Routine(
       absl::StrCat(prefetches ? "far_" : "", "transpose_", Name(type), "_", side),
       [&] { return BuildTransposer(context, type, side, prefetches); });

@@ -5,10 +5,10 @@
 namespace tenon {
 
 bool Unroller::Suits(const Stage& stage) {
-  constexpr int64_t kMostPoints = 6;
-  constexpr int64_t kMostCost = 20;  // Past this, a vector's work makes up for its stall.
-  if (!stage.is_map() || stage.points() > kMostPoints) return false;
-  return stage.points() == 1 || Cost(Reachable(Roots(stage))) <= kMostCost;
+  constexpr int64_t kMaxPoints = 6;
+  constexpr int64_t kMaxCost = 20;  // Past this, a vector's work makes up for its stall.
+  if (!stage.is_map() || stage.points() > kMaxPoints) return false;
+  return stage.points() == 1 || Cost(Reachable(Roots(stage))) <= kMaxCost;
 }
 
 void Unroller::Emit(const Stage& stage) {

@@ -51,8 +51,8 @@ void EmitRow(KernelBuilder& builder, const Group& group, Scalar row) {
 }  // namespace
 
 void ForBlocks(KernelBuilder& builder, int64_t count, absl::FunctionRef<void(Scalar)> body) {
-  constexpr int64_t kMostBlocks = 1 << 22;  // HIP counts a grid's threads in 32 bits.
-  const int64_t rounds = CeilDiv(count, kMostBlocks);
+  constexpr int64_t kMaxBlocks = 1 << 22;  // HIP counts a grid's threads in 32 bits.
+  const int64_t rounds = CeilDiv(count, kMaxBlocks);
   const int64_t blocks = CeilDiv(count, rounds);
   const Scalar block = builder.Task(blocks);
   builder.For(builder.scalars().Index(rounds), [&](Scalar round) {

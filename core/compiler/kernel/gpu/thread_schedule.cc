@@ -45,7 +45,7 @@ std::vector<int> ThreadOrder(const Stage& stage, const std::vector<MemoryAccess>
 }
 
 int TeamSize(const Stage& stage) {
-  constexpr int64_t kLeastShare = 4;
+  constexpr int64_t kMinShare = 4;
   constexpr int64_t kLongestAlone = 16;   // Joining a team would take as long as such a fold.
   constexpr int64_t kFullGpu = 64 << 10;  // Threads.
   if (!CanCut(stage) || stage.is_scan() || stage.serial.empty()) return 1;
@@ -56,7 +56,7 @@ int TeamSize(const Stage& stage) {
   // Across rows, a team would scatter a warp's reads; it only takes up threads that would be idle.
   int64_t team = kBlockThreads / points;
   if (FoldsAlongRows(stage) && last >= 16) team = std::max<int64_t>(kFullGpu / points, 32);
-  team = std::min({team, length / kLeastShare, int64_t{kBlockThreads}});
+  team = std::min({team, length / kMinShare, int64_t{kBlockThreads}});
   return std::bit_floor<uint64_t>(std::max<int64_t>(team, 1));
 }
 
@@ -73,8 +73,8 @@ bool IsAlignedVector(const MemoryAccess& access, int axis, int lanes) {
 }
 
 int VectorLanes(const Stage& stage, const std::vector<MemoryAccess>& accesses, int axis) {
-  constexpr int64_t kMostCost = 120;  // Beyond this, arithmetic hides the loads anyway.
-  if (!stage.proceeds.is_null() || Cost(Reachable(Roots(stage))) > kMostCost) return 1;
+  constexpr int64_t kMaxCost = 120;  // Beyond this, arithmetic hides the loads anyway.
+  if (!stage.proceeds.is_null() || Cost(Reachable(Roots(stage))) > kMaxCost) return 1;
   int lanes = 4;
   for (const MemoryAccess& access : accesses) lanes = std::min(lanes, 16 / ByteSize(access.type));
   const auto suits = [&](const MemoryAccess& access) {

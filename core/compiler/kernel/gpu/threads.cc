@@ -118,7 +118,7 @@ class TeamFold {
   State JoinNeighbours(State state, int count) {
     for (int distance = 1; distance < count; distance *= 2) {
       State other;
-      for (Scalar x : state) other.push_back(builder_.Exchange(x, distance));
+      for (Scalar x : state) other.push_back(builder_.WarpShuffle(x, distance));
       state = JoinStates(partial_.folds, state, other);
     }
     return state;

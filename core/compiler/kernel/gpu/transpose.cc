@@ -9,7 +9,7 @@ namespace {
 constexpr int kSide = 32;
 constexpr int kPaddedSide = kSide + 1;  // Puts the elements of a column in different banks.
 constexpr int kRowsAtOnce = kBlockThreads / kSide;
-constexpr size_t kMostTiles = 4;
+constexpr size_t kMaxTiles = 4;
 
 struct Transposition {
   int written_axis = 0;
@@ -28,9 +28,9 @@ std::optional<Transposition> FindTransposition(const Stage& stage) {
     std::vector<Scalar> loads = Loads(Roots(stage));
     std::erase_if(loads, [&](Scalar load) {
       return Stride(Position(load), read) != 1 ||
-             std::abs(Stride(Position(load), *written).value_or(0)) <= kMostShuffledStride;
+             std::abs(Stride(Position(load), *written).value_or(0)) <= kMaxShuffledStride;
     });
-    loads.resize(std::min(loads.size(), kMostTiles));
+    loads.resize(std::min(loads.size(), kMaxTiles));
     if (!loads.empty()) return Transposition{*written, read, std::move(loads)};
   }
   return std::nullopt;

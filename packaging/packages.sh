@@ -68,6 +68,6 @@ make_packages() {
   local architecture
   for architecture in $(printf '%s\n' "$@" | uniq); do
     build_for_package "$architecture"
-    "$venv/bin/python" "$root/platforms/package.py" "$build"
+    "$venv/bin/python" "$root/packaging/package.py" "$build"
   done
 }

@@ -2,8 +2,8 @@
 #include <map>
 
 #include "core/base/limits.h"
+#include "core/compiler/buffers/actions.h"
 #include "core/compiler/graph/access.h"
-#include "core/compiler/optimize/actions.h"
 #include "core/compiler/optimize/rows.h"
 
 namespace tenon {

@@ -11,13 +11,13 @@ foreach folder, names : {
   'plugins/cpu': ['host_target.h', 'jit.h', 'lifted_product.h'],
 }
   foreach name : names
-    install_data('..' / folder / name, install_dir: include_dir / folder, install_tag: 'kit')
+    install_data('../..' / folder / name, install_dir: include_dir / folder, install_tag: 'kit')
   endforeach
 endforeach
 
 kit_link_args = plugin_link_rules
 if not is_macos
-  install_data('../plugins/exports.map', install_dir: kit_dir, install_tag: 'kit')
+  install_data('../exports.map', install_dir: kit_dir, install_tag: 'kit')
   kit_link_args += ['-Wl,--version-script=${kitdir}/exports.map', '-Wl,--no-undefined']
 endif
 configure_file(

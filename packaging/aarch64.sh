@@ -47,7 +47,7 @@ set_up_for_arm() {
 # `configure`, for AArch64.
 configure_for_arm() {
   set_up_for_arm
-  configure --cross-file "$arm_root.ini" --cross-file "$root/platforms/aarch64-linux.ini" \
+  configure --cross-file "$arm_root.ini" --cross-file "$root/packaging/aarch64-linux.ini" \
     -Dgloo=disabled "$@"
 }
 

@@ -1,11 +1,11 @@
-#include "core/compiler/optimize/plan_buffers.h"
+#include "core/compiler/buffers/plan_buffers.h"
 
 #include <cstring>
 #include <map>
 
 #include "core/base/status.h"
+#include "core/compiler/buffers/actions.h"
 #include "core/compiler/graph/access.h"
-#include "core/compiler/optimize/actions.h"
 
 namespace tenon {
 namespace {

@@ -88,3 +88,15 @@ llvm = declare_dependency(
   link_args: ['-L' + llvm_lib_dir] + run_command(llvm_link, check: true).stdout().split(),
   dependencies: [zlib, found['libzstd'], dependency('dl')],
 )
+
+# What lets a build run on an older glibc than it was made with.
+arc4random_source = files('arc4random.cc')
+if not is_macos
+  old_glibc_library = static_library(
+    'tenon_old_glibc',
+    'old_glibc.c',
+    gnu_symbol_visibility: 'hidden',
+    pic: true,
+    build_by_default: false,
+  )
+endif

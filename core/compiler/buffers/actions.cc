@@ -1,4 +1,4 @@
-#include "core/compiler/optimize/actions.h"
+#include "core/compiler/buffers/actions.h"
 
 #include <utility>
 

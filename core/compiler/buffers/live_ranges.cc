@@ -1,5 +1,5 @@
 // Liveness, in one walk from the last action to the first.
-#include "core/compiler/optimize/actions.h"
+#include "core/compiler/buffers/actions.h"
 
 namespace tenon {
 namespace {

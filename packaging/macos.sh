@@ -50,7 +50,7 @@ check_macos_build() {
   (
     cd "$mac_root" || exit  # Meson's test of the linker leaves an a.out.
     PATH=$mac_root/tools/bin:$PATH LLVM_CONFIG=$mac_root/llvm-config configure --cross-file "$mac_root/cross.ini" \
-      --cross-file "$root/platforms/aarch64-macos.ini" -Dplugins=cpu -Dtests=disabled -Dgloo=disabled -Doptimization=0
+      --cross-file "$root/packaging/aarch64-macos.ini" -Dplugins=cpu -Dtests=disabled -Dgloo=disabled -Doptimization=0
   )
   LLVM_CONFIG=$mac_root/llvm-config ninja -C "$build"
   [[ $(exports_of "$build/plugins/cpu/pjrt_c_api_tenon_cpu_plugin.dylib") == _GetPjrtApi ]] ||

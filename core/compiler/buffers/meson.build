@@ -1,0 +1,1 @@
+core_sources += files('actions.cc', 'live_ranges.cc', 'plan_buffers.cc', 'share_and_pack.cc')
