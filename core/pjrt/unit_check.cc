@@ -63,7 +63,7 @@ absl::StatusOr<bool> MultipliesRightly(const MatrixUnit& unit, CompilePlan compi
       kProgram,
       {{"FACTOR", Info(unit.factors).name}, {"SUM", IsFloat(unit.factors) ? "f32" : "i32"}});
   TENON_ASSIGN_OR_RETURN(const std::shared_ptr<const Plan> plan, compile(source));
-  std::minstd_rand random;
+  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): the check must repeat.
   std::vector<int8_t> matrix(kOrder * kOrder);
   for (int8_t& element : matrix) element = static_cast<int8_t>(random());
   TENON_ASSIGN_OR_RETURN(const std::vector<int32_t> square, SquareOnDevice(matrix, plan, device));

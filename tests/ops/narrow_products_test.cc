@@ -48,7 +48,7 @@ std::vector<double> Scaled(const std::vector<int64_t>& values, int exponent) {
 
 // The floats are fractions whose sums an f32 holds exactly, and a bf16 does not.
 TEST_P(EveryDevice, EveryMatrixUnitMultipliesExactly) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   const std::vector<int64_t> a = RandomIntegers(kRows * kDepth, 128, random);
   const std::vector<int64_t> b = RandomIntegers(kDepth * kColumns, 128, random);
   const std::vector<int64_t> y = RandomIntegers(kDepth * kColumns, 64, random);

@@ -189,6 +189,7 @@ class GroupTiler {
           std::ranges::find(stages_, mask->proof.stage, &TiledStage::stage) - stages_.begin();
     }
     std::vector<Node> nodes;
+    nodes.reserve(prologues_.size() + 1 + epilogues_.size());
     for (Stage& prologue : prologues_) nodes.push_back(StageNode(std::move(prologue)));
     nodes.push_back(GroupNode());
     for (Stage& epilogue : epilogues_) nodes.push_back(StageNode(std::move(epilogue)));

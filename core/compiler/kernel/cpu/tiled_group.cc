@@ -47,6 +47,7 @@ void ContinueFolds(Stage& stage) {
 
 std::vector<TiledStage> TiledStages(const Group& group) {
   std::vector<TiledStage> stages;
+  stages.reserve(group.stages.size());
   for (size_t i = 0; i < group.stages.size(); ++i) {
     stages.push_back({group.stages[i], group.tiling->axes[i]});
   }
