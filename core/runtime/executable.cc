@@ -66,13 +66,18 @@ bool IsStraightLine(const PlanFunction& function) {
   });
 }
 
-// The event of work that is done only some time after `submitted`, unless that fails.
-Event DoneAfter(const Event& submitted) {
-  Event done = Event::Pending(submitted);
+// Queues a job that only submits work. If that fails, so does `done`.
+void PushSubmission(WorkQueue& queue, Job job, const Event& done) {
+  const Event submitted = done.submitted();
   submitted.OnReady([done](const absl::Status& status) {
     if (!status.ok()) done.Set(status);
   });
-  return done;
+  try {
+    queue.Push(std::move(job), submitted);
+  } catch (...) {
+    submitted.Set(CurrentExceptionStatus());  // Or each event would keep the other alive.
+    throw;
+  }
 }
 
 ProfileKey HolderOf(const Plan& plan, const std::string& kind, std::optional<int> label) {
@@ -288,8 +293,7 @@ Event Executable::Enqueue(Arguments& arguments, const Blocks& results, bool over
       job.held_bytes += ByteSize(plan_->parameters[i].shape);
     }
   }
-  const Event submitted = Event::Pending();
-  Event done = is_asynchronous_ ? DoneAfter(submitted) : submitted;
+  Event done = is_asynchronous_ ? Event::Pending(/*submitted=*/Event::Pending()) : Event::Pending();
   job.run =
       [self = shared_from_this(), queued = std::move(queued), results, done,
        temporary = std::make_unique<MemoryBlock>(device_, temporary_bytes_, Lifetime::kTemporary),
@@ -300,7 +304,8 @@ Event Executable::Enqueue(Arguments& arguments, const Blocks& results, bool over
         return status;
       };
   if (!has_exchanges_) WaitForRoom(arguments.route);
-  QueueOf(arguments.route).Push(std::move(job), submitted);
+  if (!is_asynchronous_) return QueueOf(arguments.route).Push(std::move(job), done);
+  PushSubmission(QueueOf(arguments.route), std::move(job), done);
   return done;
 }
 

@@ -1,5 +1,6 @@
 """Tests run through stock JAX, once for each Tenon platform that has a device."""
 
+import json
 import os
 import subprocess
 import sys
@@ -21,14 +22,18 @@ os.environ["TENON_CACHE_DIR"] = "off"
 os.environ["TENON_VERIFY"] = "1"
 
 
-@pytest.fixture(params=sorted({"tenon_cpu", *tenon.platforms()}))
+# A tool asks, so that JAX's back ends do not start before the tests are collected.
+PLUGINS = json.loads(subprocess.check_output(["devices", "--json"]))["plugins"]
+WITH_DEVICES = {"tenon_cpu", *(plugin["name"] for plugin in PLUGINS if plugin["devices"])}
+
+
+def pytest_terminal_summary(terminalreporter):
+    if absent := sorted(set(tenon.platforms()) - WITH_DEVICES):
+        terminalreporter.write_line(f"Left out, for lack of a device: {', '.join(absent)}")
+
+
+@pytest.fixture(params=sorted(WITH_DEVICES))
 def platform(request):
-    try:
-        jax.devices(request.param)
-    except RuntimeError as error:
-        if request.param == "tenon_cpu":
-            raise
-        pytest.skip(str(error))
     return request.param
 
 
