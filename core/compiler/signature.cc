@@ -1,12 +1,22 @@
 #include "core/compiler/signature.h"
 
 #include <map>
+#include <tuple>
 
 #include "absl/strings/str_join.h"
+#include "core/base/dense.h"
 #include "core/base/status.h"
 
 namespace tenon {
 namespace {
+
+// An array's bytes, and if it is dense its bits and the length of its rows.
+using Storage = std::tuple<int64_t, int, int64_t>;
+
+Storage StorageOf(const Shape& shape) {
+  const DenseForm form = DenseFormOf(shape).value_or(DenseForm());
+  return {StoredBytes(shape), form.bits, form.row_length};
+}
 
 constexpr absl::string_view kAliasedResult = "tf.aliasing_output";
 
@@ -29,24 +39,24 @@ absl::StatusOr<MemoryKind> MemoryKindOf(const hlo::Attributes& attributes) {
 // A parameter goes to the result that the program names, or else to the first free one that fits.
 // If none does, its argument is left alone.
 void AssignDonors(const hlo::Function& main, Plan& plan) {
-  std::multimap<int64_t, int> spare;  // By byte size.
+  std::multimap<Storage, int> spare;  // By byte size.
   for (int number = 0; number < std::ssize(plan.parameters); ++number) {
     if (!plan.parameters[number].donated) continue;
     const hlo::Attributes& attributes = main.argument_attributes[number];
-    const int64_t bytes = ByteSize(plan.parameters[number].shape);
+    const Storage storage = StorageOf(plan.parameters[number].shape);
     const uint64_t named = attributes.Has(kAliasedResult) ? attributes.Int(kAliasedResult) : -1;
     if (named < plan.results.size() && !plan.results[named].donor &&
-        ByteSize(plan.results[named].shape) == bytes) {
+        StorageOf(plan.results[named].shape) == storage) {
       plan.results[named].donor = number;
     } else {
-      spare.emplace(bytes, number);
+      spare.emplace(storage, number);
     }
   }
   for (PlanResult& result : plan.results) {
-    const auto [first, end] = spare.equal_range(ByteSize(result.shape));
+    const auto [first, end] = spare.equal_range(StorageOf(result.shape));
     if (!result.donor && first != end) result.donor = spare.extract(first).mapped();
   }
-  for (const auto& [bytes, number] : spare) plan.parameters[number].donated = false;
+  for (const auto& [storage, number] : spare) plan.parameters[number].donated = false;
 }
 
 }  // namespace

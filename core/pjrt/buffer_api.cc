@@ -2,6 +2,7 @@
 #include "core/pjrt/guard.h"
 #include "core/pjrt/handles.h"
 #include "core/pjrt/shapes.h"
+#include "core/runtime/transfer.h"
 
 namespace tenon {
 namespace {
@@ -14,13 +15,24 @@ void GetLayout(PJRT_Buffer_GetMemoryLayout_Args& args) {
        args.layout.tiled.minor_to_major_size);
 }
 
+absl::StatusOr<void*> Expose(Buffer& buffer) {
+  TENON_RETURN_IF_ERROR(StoreAsBytes(buffer));
+  if (const absl::StatusOr<Hold> hold = buffer.Acquire(); hold.ok()) hold->block()->Expose();
+  return buffer.Address();
+}
+
+absl::Status AddReference(PJRT_Buffer_IncreaseExternalReferenceCount_Args& args) {
+  TENON_RETURN_IF_ERROR(StoreAsBytes(args.buffer->buffer));
+  return args.buffer->buffer.AddExternalReference();
+}
+
 absl::Status GetAddress(PJRT_Buffer_OpaqueDeviceMemoryDataPointer_Args& args) {
-  TENON_ASSIGN_OR_RETURN(args.device_memory_ptr, args.buffer->buffer.Address());
+  TENON_ASSIGN_OR_RETURN(args.device_memory_ptr, Expose(args.buffer->buffer));
   return absl::OkStatus();
 }
 
 absl::Status GetUnsafePointer(PJRT_Buffer_UnsafePointer_Args& args) {
-  TENON_ASSIGN_OR_RETURN(const void* address, args.buffer->buffer.Address());
+  TENON_ASSIGN_OR_RETURN(const void* address, Expose(args.buffer->buffer));
   args.buffer_pointer = reinterpret_cast<uintptr_t>(address);
   return absl::OkStatus();
 }
@@ -61,8 +73,7 @@ void BindBufferApi(PJRT_Api& api) {
   });
   TENON_BIND(api, PJRT_Buffer_ReadyEvent, buffer, event,
              [](auto& args) { args.event = new PJRT_Event{args.buffer->buffer.ReadyEvent()}; });
-  TENON_BIND(api, PJRT_Buffer_IncreaseExternalReferenceCount, buffer, buffer,
-             [](auto& args) { return args.buffer->buffer.AddExternalReference(); });
+  TENON_BIND(api, PJRT_Buffer_IncreaseExternalReferenceCount, buffer, buffer, AddReference);
   TENON_BIND(api, PJRT_Buffer_DecreaseExternalReferenceCount, buffer, buffer,
              [](auto& args) { return args.buffer->buffer.DropExternalReference(); });
   TENON_BIND(api, PJRT_Buffer_OpaqueDeviceMemoryDataPointer, buffer, device_memory_ptr, GetAddress);

@@ -45,11 +45,11 @@ void GetMemoryStats(PJRT_Executable_GetCompiledMemoryStats_Args& args) {
   args = {args.struct_size, args.extension_start, args.executable};
   args.generated_code_size_in_bytes = CodeBytes(plan);
   for (const PlanParameter& parameter : plan.parameters) {
-    args.argument_size_in_bytes += ByteSize(parameter.shape);
+    args.argument_size_in_bytes += StoredBytes(parameter.shape);
   }
   for (const PlanResult& result : plan.results) {
-    args.output_size_in_bytes += ByteSize(result.shape);
-    if (result.donor) args.alias_size_in_bytes += ByteSize(result.shape);
+    args.output_size_in_bytes += StoredBytes(result.shape);
+    if (result.donor) args.alias_size_in_bytes += StoredBytes(result.shape);
   }
   args.temp_size_in_bytes = plan.functions.front().arena_bytes;
   args.peak_memory_in_bytes = args.argument_size_in_bytes + args.output_size_in_bytes -

@@ -157,7 +157,6 @@ void Fill(Outputs& outputs, Execution execution) {
 }
 
 void HandOver(Outputs& outputs, const ExecuteArgs& args, size_t list) {
-  if (outputs.sizes) ShrinkResults(*outputs.sizes, absl::MakeSpan(outputs.buffers));
   for (size_t i = 0; i < outputs.buffers.size(); ++i) {
     args.output_lists[list][i] = outputs.buffers[i].release();
   }
@@ -193,6 +192,10 @@ absl::Status Execute(ExecuteArgs& args) {
     absl::Status status;
     for (const Outputs& started : outputs) status.Update(started.finished.Await());
     if (!status.ok() && FailsTheCall(executable)) return status;
+  }
+  for (Outputs& finished : outputs) {
+    if (!finished.sizes) continue;
+    TENON_RETURN_IF_ERROR(ShrinkResults(*finished.sizes, absl::MakeSpan(finished.buffers)));
   }
   for (size_t i = 0; i < args.num_devices; ++i) HandOver(outputs[i], args, i);
   return absl::OkStatus();

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/base/status.h"
 #include "core/plan/result_sizes.h"
 #include "core/runtime/external/host_function.h"
+#include "core/runtime/transfer.h"
 
 namespace tenon {
 
@@ -27,16 +29,18 @@ std::shared_ptr<const Dims> ListenForResultSizes(CallContext& context) {
   return sizes;
 }
 
-void ShrinkResults(const Dims& sizes, absl::Span<std::unique_ptr<PJRT_Buffer>> results) {
+absl::Status ShrinkResults(const Dims& sizes, absl::Span<std::unique_ptr<PJRT_Buffer>> results) {
   size_t next = 0;
   for (std::unique_ptr<PJRT_Buffer>& result : results) {
     Shape shape = result->buffer.shape();
-    if (next + shape.rank() > sizes.size()) return;
+    if (next + shape.rank() > sizes.size()) break;
     for (int64_t& size : shape.dims) size = std::clamp<int64_t>(sizes[next++], 0, size);
+    TENON_RETURN_IF_ERROR(StoreAsBytes(result->buffer));
     const absl::StatusOr<Hold> hold = result->buffer.Acquire();
     if (!hold.ok()) continue;
     result.reset(new PJRT_Buffer{result->memory, Buffer(shape, {hold->block(), hold->ready()})});
   }
+  return absl::OkStatus();
 }
 
 }  // namespace tenon

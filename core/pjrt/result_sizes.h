@@ -16,6 +16,6 @@ bool ReportsResultSizes(const Plan& plan);
 std::shared_ptr<const Dims> ListenForResultSizes(CallContext& context);
 
 // For the results of an execution that has ended. Without a fitting list they keep their bounds.
-void ShrinkResults(const Dims& sizes, absl::Span<std::unique_ptr<PJRT_Buffer>> results);
+absl::Status ShrinkResults(const Dims& sizes, absl::Span<std::unique_ptr<PJRT_Buffer>> results);
 
 }  // namespace tenon

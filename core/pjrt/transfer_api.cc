@@ -38,11 +38,11 @@ absl::Status FromHostBuffer(PJRT_Client_BufferFromHostBuffer_Args& args) {
   Contents contents;
   const bool is_lent = args.host_buffer_semantics == PJRT_HostBufferSemantics_kImmutableZeroCopy ||
                        args.host_buffer_semantics == PJRT_HostBufferSemantics_kMutableZeroCopy;
-  if (is_lent && CanBorrow(*memory->device->local, array)) {
+  if (is_lent && !DenseFormOf(shape) && CanBorrow(*memory->device->local, array)) {
     done->event = Event::Pending();
     contents.block = std::make_shared<MemoryBlock>(memory->device->local, array.data, done->event);
   } else {
-    TENON_ASSIGN_OR_RETURN(contents, CopyFromHost(memory->device->local, array));
+    TENON_ASSIGN_OR_RETURN(contents, CopyFromHost(memory->device->local, shape, array));
   }
   args.buffer = NewBuffer(memory, shape, std::move(contents));
   args.done_with_host_buffer = done.release();
@@ -158,8 +158,11 @@ absl::Status Bitcast(PJRT_Buffer_Bitcast_Args& args) {
     TENON_RETURN_IF_ERROR(CheckAligned("the buffer's borrowed memory", address, shape,
                                        hold.block()->device().device()));
   }
-  std::unique_ptr<PJRT_Buffer> result(
-      NewBuffer(args.buffer->memory, shape, {hold.block(), hold.ready()}));
+  Contents contents = {hold.block(), hold.ready()};
+  if (DenseFormOf(source.shape())) {
+    TENON_ASSIGN_OR_RETURN(contents.block, CopyAsBytes(hold, source.shape()));
+  }
+  std::unique_ptr<PJRT_Buffer> result(NewBuffer(args.buffer->memory, shape, std::move(contents)));
   if (!source.Delete()) return source.Acquire().status();  // Another thread was first.
   args.out_buffer = result.release();
   return absl::OkStatus();

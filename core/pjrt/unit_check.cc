@@ -40,8 +40,8 @@ absl::StatusOr<std::vector<int32_t>> SquareOnDevice(std::vector<int8_t> matrix,
                                                     const std::shared_ptr<const Plan>& plan,
                                                     const std::shared_ptr<LocalDevice>& device) {
   TENON_ASSIGN_OR_RETURN(const auto executable, Executable::Load(plan, device));
-  TENON_ASSIGN_OR_RETURN(Contents contents,
-                         CopyFromHost(device, {matrix.data(), std::ssize(matrix)}));
+  TENON_ASSIGN_OR_RETURN(Contents contents, CopyFromHost(device, plan->parameters[0].shape,
+                                                         {matrix.data(), std::ssize(matrix)}));
   Buffer argument(plan->parameters[0].shape, std::move(contents));
   TENON_ASSIGN_OR_RETURN(Arguments arguments, executable->Check({&argument}, {}, Route::kCaller));
   const Execution execution = executable->Start(std::move(arguments));

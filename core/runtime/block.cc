@@ -14,6 +14,11 @@ MemoryBlock::MemoryBlock(std::shared_ptr<LocalDevice> device, int64_t bytes, Lif
   device_->Promise(bytes_);
 }
 
+MemoryBlock::MemoryBlock(std::shared_ptr<LocalDevice> device, const Shape& shape)
+    : MemoryBlock(std::move(device), StoredBytes(shape)) {
+  dense_form_ = DenseFormOf(shape);
+}
+
 MemoryBlock::MemoryBlock(std::shared_ptr<LocalDevice> device, void* address, Event returned)
     : device_(std::move(device)),
       address_(address),
@@ -54,6 +59,16 @@ void MemoryBlock::UseUntil(Fence fence) {
   Fence known = last_use_;
   while (known < fence && !last_use_.compare_exchange_weak(known, fence)) {
   }
+}
+
+absl::StatusOr<std::shared_ptr<MemoryBlock>> MemoryBlock::DenseCopy(
+    absl::FunctionRef<absl::StatusOr<std::shared_ptr<MemoryBlock>>()> make) {
+  if (is_borrowed_ || is_exposed_) return make();
+  const std::lock_guard lock(dense_copy_mutex_);
+  if (dense_copy_ == nullptr) {
+    TENON_ASSIGN_OR_RETURN(dense_copy_, make());
+  }
+  return dense_copy_;
 }
 
 void MemoryBlock::ChargeTo(const ProfileKey& holder) {

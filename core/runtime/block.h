@@ -4,8 +4,12 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
+#include <optional>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "core/base/dense.h"
 #include "core/runtime/event.h"
 #include "core/runtime/local_device.h"
 
@@ -19,12 +23,16 @@ class MemoryBlock {
   // Takes memory only when its address is first needed, so that queued work holds none.
   MemoryBlock(std::shared_ptr<LocalDevice> device, int64_t bytes,
               Lifetime lifetime = Lifetime::kLasting);
+  // For an array as programs take it, which is dense if its shape can be.
+  MemoryBlock(std::shared_ptr<LocalDevice> device, const Shape& shape);
   // Borrows the host's memory, never to write to it, and sets `returned` when done with it.
   MemoryBlock(std::shared_ptr<LocalDevice> device, void* address, Event returned);
   ~MemoryBlock();
 
   LocalDevice& device() const { return *device_; }
+  const std::shared_ptr<LocalDevice>& shared_device() const { return device_; }
   bool is_borrowed() const { return is_borrowed_; }
+  const std::optional<DenseForm>& dense_form() const { return dense_form_; }
 
   // These are thread-safe.
   absl::StatusOr<void*> Address(Writer writer = Writer::kAnyone);
@@ -32,6 +40,13 @@ class MemoryBlock {
   void UseUntil(Fence fence);
   // True for the first job to be queued with this block, which is charged with keeping it alive.
   bool IsNewToQueues() { return !was_queued_.exchange(true); }
+
+  // The host has the memory's address, and may change what it holds.
+  void Expose() { is_exposed_ = true; }
+  // The dense copy of a block that holds a byte for each element. `make` makes it, and it is kept
+  // unless the host can change the block.
+  absl::StatusOr<std::shared_ptr<MemoryBlock>> DenseCopy(
+      absl::FunctionRef<absl::StatusOr<std::shared_ptr<MemoryBlock>>()> make);
 
   // Tells a running profile what the memory holds from now on. For the block's only writer.
   void ChargeTo(const ProfileKey& holder);
@@ -46,7 +61,12 @@ class MemoryBlock {
   std::atomic<bool> was_queued_ = false;
   std::atomic<Fence> last_use_ = 0;
 
+  std::atomic<bool> is_exposed_ = false;
+  std::mutex dense_copy_mutex_;
+  std::shared_ptr<MemoryBlock> dense_copy_;
+
   bool is_borrowed_ = false;
+  std::optional<DenseForm> dense_form_;
   int64_t bytes_ = 0;
   Lifetime lifetime_ = Lifetime::kLasting;
   Allocation allocation_;

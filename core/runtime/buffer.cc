@@ -43,6 +43,11 @@ void Buffer::Fill(Contents contents) noexcept {
   contents_ = std::move(contents);
 }
 
+void Buffer::Replace(const MemoryBlock& old, std::shared_ptr<MemoryBlock> block) {
+  const std::lock_guard lock(mutex_);
+  if (contents_.block.get() == &old) contents_.block.swap(block);
+}
+
 absl::Status Buffer::AddExternalReference() {
   const std::lock_guard lock(mutex_);
   if (contents_.block == nullptr) return Deleted();

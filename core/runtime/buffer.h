@@ -34,6 +34,9 @@ class Buffer {
   // The reverse, for a buffer that was deleted or made without contents.
   void Fill(Contents contents) noexcept;
 
+  // Swaps in a block of the same value, unless `old` is no longer the buffer's.
+  void Replace(const MemoryBlock& old, std::shared_ptr<MemoryBlock> block);
+
   // While an external reference exists the memory stays, unchanged, through deletion and donation.
   absl::Status AddExternalReference();
   absl::Status DropExternalReference();

@@ -13,6 +13,7 @@
 #include "core/runtime/external/host_function.h"
 #include "core/runtime/profile.h"
 #include "core/runtime/trace.h"
+#include "core/runtime/transfer.h"
 #include "core/runtime/walker.h"
 
 namespace tenon {
@@ -130,10 +131,14 @@ Executable::Executable(std::shared_ptr<const Plan> plan, std::shared_ptr<LocalDe
           std::ranges::any_of(plan_->external_calls,
                               [](const ExternalCall& call) { return call.exchange.has_value(); })),
       has_callbacks_(std::ranges::any_of(plan_->external_calls, IsHostTransfer)),
+      has_dense_parameters_(std::ranges::any_of(
+          plan_->parameters,
+          [](const PlanParameter& one) { return DenseFormOf(one.shape).has_value(); })),
       is_asynchronous_(device_->device().info().is_asynchronous),
       waits_for_stream_(is_asynchronous_ &&
                         !std::ranges::all_of(plan_->functions, IsStraightLine)) {
-  for (const PlanResult& result : plan_->results) result_bytes_.push_back(ByteSize(result.shape));
+  for (const PlanResult& result : plan_->results)
+    result_bytes_.push_back(StoredBytes(result.shape));
 }
 
 absl::StatusOr<Hold> Executable::CheckArgument(int index, const Buffer* buffer) const {
@@ -204,6 +209,27 @@ Execution Executable::Start(Arguments arguments) const {
   }
 }
 
+// Whether the host has supplied a byte for each element of an array that programs take densely.
+bool Executable::NeedsDenseCopy(int index, const Hold& hold) const {
+  return has_dense_parameters_ && !hold.block()->dense_form() &&
+         DenseFormOf(plan_->parameters[index].shape);
+}
+
+// Fills `holds` with the arguments, or with such copies of them.
+absl::Status Executable::UseDenseCopies(const Holds& arguments, Holds& holds) const {
+  for (int i = 0; i < arguments.size(); ++i) {
+    const Hold& hold = arguments[i];
+    if (!NeedsDenseCopy(i, hold)) {
+      holds.push_back(hold.ForQueuedJob());
+      continue;
+    }
+    const auto make = [&] { return CopyAsDense(hold, plan_->parameters[i].shape); };
+    TENON_ASSIGN_OR_RETURN(std::shared_ptr<MemoryBlock> copy, hold.block()->DenseCopy(make));
+    holds.emplace_back(std::move(copy), Event());
+  }
+  return absl::OkStatus();
+}
+
 WorkQueue& Executable::QueueOf(Route route) const {
   return route == Route::kCallbackQueue ? device_->callback_queue() : device_->queue();
 }
@@ -242,11 +268,12 @@ Execution Executable::Dispatch(Arguments& arguments) const {
   for (int i = 0; i < result_bytes_.size(); ++i) {
     const std::optional<int> donor = plan_->results[i].donor;
     // A deleted buffer gains no reader, so memory without another pin now is ours to overwrite.
-    const bool in_place =
-        donor && arguments.donated[*donor] != nullptr && holds[*donor].IsOnlyPin() && !is_nested;
-    execution.results.push_back(in_place
-                                    ? holds[*donor].block()
-                                    : std::make_shared<MemoryBlock>(device_, result_bytes_[i]));
+    const bool in_place = donor && arguments.donated[*donor] != nullptr &&
+                          holds[*donor].IsOnlyPin() && !is_nested &&
+                          !NeedsDenseCopy(*donor, holds[*donor]);
+    execution.results.push_back(
+        in_place ? holds[*donor].block()
+                 : std::make_shared<MemoryBlock>(device_, plan_->results[i].shape));
     overwrites |= in_place;
   }
 
@@ -309,8 +336,11 @@ Event Executable::Enqueue(Arguments& arguments, const Blocks& results, bool over
   return done;
 }
 
-absl::Status Executable::Run(const Holds& arguments, const Blocks& results, MemoryBlock& temporary,
+absl::Status Executable::Run(const Holds& given, const Blocks& results, MemoryBlock& temporary,
                              const CallContext* context, const Event& done) const {
+  Holds with_copies;
+  if (has_dense_parameters_) TENON_RETURN_IF_ERROR(UseDenseCopies(given, with_copies));
+  const Holds& arguments = has_dense_parameters_ ? with_copies : given;
   TENON_ASSIGN_OR_RETURN(const Fence fence, SubmitSteps(arguments, results, temporary, context));
   if (!is_asynchronous_) return absl::OkStatus();
   for (const Hold& argument : arguments) argument.block()->UseUntil(fence);

@@ -65,6 +65,8 @@ class Executable : public std::enable_shared_from_this<Executable> {
              std::unique_ptr<Code> code);
 
   absl::StatusOr<Hold> CheckArgument(int index, const Buffer* buffer) const;
+  bool NeedsDenseCopy(int index, const Hold& hold) const;
+  absl::Status UseDenseCopies(const Holds& arguments, Holds& holds) const;
   WorkQueue& QueueOf(Route route) const;
   bool IsNested(Route route) const;
   bool IsShort(const Holds& holds) const;
@@ -72,7 +74,7 @@ class Executable : public std::enable_shared_from_this<Executable> {
   Event RunHere(const Arguments& arguments, const Blocks& results) const;
   Event Enqueue(Arguments& arguments, const Blocks& results, bool overwrites) const;
   // On an asynchronous device, success means that the work is submitted and `done` will be set.
-  absl::Status Run(const Holds& arguments, const Blocks& results, MemoryBlock& temporary,
+  absl::Status Run(const Holds& given, const Blocks& results, MemoryBlock& temporary,
                    const CallContext* context, const Event& done) const;
   absl::StatusOr<Fence> SubmitSteps(const Holds& arguments, const Blocks& results,
                                     MemoryBlock& temporary, const CallContext* context) const;
@@ -89,6 +91,7 @@ class Executable : public std::enable_shared_from_this<Executable> {
   bool has_donation_;
   bool has_exchanges_;
   bool has_callbacks_;
+  bool has_dense_parameters_;
   bool is_asynchronous_;
   bool waits_for_stream_;  // A step may wait for all the work that is ahead of it on the device.
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "core/base/status.h"
 #include "core/runtime/exception.h"
@@ -13,11 +14,48 @@ namespace {
 // A copy of this size takes about as long as handing it to the queue.
 constexpr int64_t kMaxImmediateCopyBytes = 256 << 10;
 
-absl::Status Download(const Hold& source, int64_t offset, const HostArray& array) {
+absl::Status DownloadAsStored(const Hold& source, int64_t offset, const HostArray& array) {
   TENON_ASSIGN_OR_RETURN(const void* address, source.AwaitAddress());
   return source.block()->device().device().Run([&](Stream& stream) {
     return stream.Download(array, static_cast<const char*>(address) + offset);
   });
+}
+
+// `offset` and `array` count a byte for each element of a dense array.
+absl::Status Download(const Hold& source, int64_t offset, const HostArray& array) {
+  const std::optional<DenseForm>& form = source.block()->dense_form();
+  if (!form) return DownloadAsStored(source, offset, array);
+  std::vector<uint8_t> dense(form->bytes());
+  TENON_RETURN_IF_ERROR(DownloadAsStored(source, 0, {dense.data(), form->bytes()}));
+  std::vector<uint8_t> elements(form->elements());
+  UnpackDense(*form, dense.data(), elements.data());
+  Unpack(array, elements.data() + offset);
+  return absl::OkStatus();
+}
+
+absl::Status UploadAsStored(MemoryBlock& block, const HostArray& array) {
+  TENON_ASSIGN_OR_RETURN(void* address, block.Address());
+  if (IsProfiling()) block.ChargeTo({.name = "arrays from the host"});
+  return block.device().device().Run([&](Stream& stream) { return stream.Upload(address, array); });
+}
+
+absl::Status Upload(MemoryBlock& block, const HostArray& array) {
+  const std::optional<DenseForm>& form = block.dense_form();
+  if (!form) return UploadAsStored(block, array);
+  std::vector<uint8_t> in_order(array.IsRowMajor() ? 0 : array.bytes());
+  if (!in_order.empty()) Pack(in_order.data(), array);
+  std::vector<uint8_t> dense(form->bytes());
+  PackDense(*form, in_order.empty() ? static_cast<const uint8_t*>(array.data) : in_order.data(),
+            dense.data());
+  return UploadAsStored(block, {dense.data(), form->bytes()});
+}
+
+absl::StatusOr<std::shared_ptr<MemoryBlock>> CopyThroughHost(std::shared_ptr<MemoryBlock> target,
+                                                             const Hold& source, int64_t elements) {
+  std::vector<uint8_t> bytes(elements);
+  TENON_RETURN_IF_ERROR(Download(source, 0, {bytes.data(), elements}));
+  TENON_RETURN_IF_ERROR(Upload(*target, {bytes.data(), elements}));
+  return target;
 }
 
 absl::Status CopyBlock(MemoryBlock& target, const Hold& source, int64_t bytes) {
@@ -31,13 +69,10 @@ absl::Status CopyBlock(MemoryBlock& target, const Hold& source, int64_t bytes) {
 }  // namespace
 
 absl::StatusOr<Contents> CopyFromHost(const std::shared_ptr<LocalDevice>& device,
-                                      const HostArray& array) {
-  auto block = std::make_shared<MemoryBlock>(device, array.bytes());
+                                      const Shape& shape, const HostArray& array) {
+  auto block = std::make_shared<MemoryBlock>(device, shape);
   device->WaitForMemory();
-  TENON_ASSIGN_OR_RETURN(void* address, block->Address());
-  if (IsProfiling()) block->ChargeTo({.name = "arrays from the host"});
-  TENON_RETURN_IF_ERROR(
-      device->device().Run([&](Stream& stream) { return stream.Upload(address, array); }));
+  TENON_RETURN_IF_ERROR(Upload(*block, array));
   return Contents{std::move(block)};
 }
 
@@ -68,8 +103,10 @@ absl::StatusOr<Event> CopyToHost(const Buffer& buffer, int64_t offset, const Hos
 absl::StatusOr<Contents> CopyToDevice(const Buffer& buffer,
                                       const std::shared_ptr<LocalDevice>& device) {
   TENON_ASSIGN_OR_RETURN(Hold source, buffer.Acquire());
-  const int64_t bytes = ByteSize(buffer.shape());
-  auto block = std::make_shared<MemoryBlock>(device, bytes);
+  const bool is_dense = source.block()->dense_form().has_value();
+  const int64_t bytes = is_dense ? StoredBytes(buffer.shape()) : ByteSize(buffer.shape());
+  auto block = is_dense ? std::make_shared<MemoryBlock>(device, buffer.shape())
+                        : std::make_shared<MemoryBlock>(device, bytes);
   WorkQueue& queue = device->queue();
   const Event ready = source.ready();
   if ((bytes <= kMaxImmediateCopyBytes && ready.IsReady()) || queue.IsCalledFromJob()) {
@@ -83,6 +120,25 @@ absl::StatusOr<Contents> CopyToDevice(const Buffer& buffer,
   job.run = [block, source = std::move(source), bytes] { return CopyBlock(*block, source, bytes); };
   Event done = queue.Push(std::move(job));
   return Contents{std::move(block), std::move(done)};
+}
+
+absl::Status StoreAsBytes(Buffer& buffer) {
+  const absl::StatusOr<Hold> hold = buffer.Acquire();
+  if (!hold.ok() || !hold->block()->dense_form()) return absl::OkStatus();
+  TENON_ASSIGN_OR_RETURN(std::shared_ptr<MemoryBlock> block, CopyAsBytes(*hold, buffer.shape()));
+  buffer.Replace(*hold->block(), std::move(block));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::shared_ptr<MemoryBlock>> CopyAsDense(const Hold& hold, const Shape& shape) {
+  return CopyThroughHost(std::make_shared<MemoryBlock>(hold.block()->shared_device(), shape), hold,
+                         ByteSize(shape));
+}
+
+absl::StatusOr<std::shared_ptr<MemoryBlock>> CopyAsBytes(const Hold& hold, const Shape& shape) {
+  return CopyThroughHost(
+      std::make_shared<MemoryBlock>(hold.block()->shared_device(), ByteSize(shape)), hold,
+      ByteSize(shape));
 }
 
 }  // namespace tenon

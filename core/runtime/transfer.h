@@ -12,7 +12,7 @@ namespace tenon {
 
 // Has finished with `array` when it returns.
 absl::StatusOr<Contents> CopyFromHost(const std::shared_ptr<LocalDevice>& device,
-                                      const HostArray& array);
+                                      const Shape& shape, const HostArray& array);
 
 // Whether kernels can read `array` where it lies, at full speed.
 bool CanBorrow(LocalDevice& device, const HostArray& array);
@@ -23,5 +23,14 @@ absl::StatusOr<Event> CopyToHost(const Buffer& buffer, int64_t offset, const Hos
 
 absl::StatusOr<Contents> CopyToDevice(const Buffer& buffer,
                                       const std::shared_ptr<LocalDevice>& device);
+
+// A host that handles a device's memory itself finds, and supplies, a byte for each element. These
+// convert through the host's memory, and wait for the array to be computed.
+
+// Makes the buffer's memory such, if it is dense.
+absl::Status StoreAsBytes(Buffer& buffer);
+// The array of `hold`, in a block of its own that is dense, or that is not.
+absl::StatusOr<std::shared_ptr<MemoryBlock>> CopyAsDense(const Hold& hold, const Shape& shape);
+absl::StatusOr<std::shared_ptr<MemoryBlock>> CopyAsBytes(const Hold& hold, const Shape& shape);
 
 }  // namespace tenon

@@ -87,6 +87,19 @@ bool FoldsAlongRows(const Stage& stage) {
   return true;
 }
 
+int64_t PointsInByte(const Stage& stage, int axis) {
+  int64_t points = 1;
+  for (Scalar shift : Reachable(Roots(stage))) {
+    if (shift->opcode != Opcode::kShrU || shift.type() != ScalarType::kI8) continue;
+    for (Scalar node : Reachable({shift->operands[1]})) {
+      if (node->opcode == Opcode::kFloorMod && Stride(node->operands[0], axis) == 1) {
+        points = std::max(points, node->immediate);
+      }
+    }
+  }
+  return points;
+}
+
 int64_t ProductOf(absl::Span<const int64_t> extents, absl::Span<const int> axes) {
   int64_t product = 1;
   for (int axis : axes) product *= extents[axis];

@@ -45,6 +45,9 @@ bool CanCut(const Stage& stage);
 // Whether the folds read more along the serial axes than across them, as a row sum does.
 bool FoldsAlongRows(const Stage& stage);
 
+// How many neighbours along `axis` take their bits from one byte, as a dense array's rows do; or 1.
+int64_t PointsInByte(const Stage& stage, int axis);
+
 // The parallel axes of a contraction, by which of its two factors read them.
 struct MatrixAxes {
   std::vector<int> batch;

@@ -167,16 +167,18 @@ void PackInWords(Stage& product, const MatrixUnit& unit) {
   product.serial.back() = packer.words();
 }
 
-std::optional<Scalar> AsNarrowProduct(const Stage& stage, int terms) {
-  if (!stage.is_contraction()) return std::nullopt;
-  const Scalars& factors = stage.folds[0].elements;
-  const std::optional<Scalar> first = Narrowed(ElementType::kI16, factors[0]);
-  const std::optional<Scalar> second = Narrowed(ElementType::kI16, factors[1]);
-  if (!first || !second ||
-      LargestMagnitude(*first) * LargestMagnitude(*second) * terms > INT16_MAX) {
-    return std::nullopt;
+std::optional<Scalars> AsNarrowProducts(const Stage& stage, int terms) {
+  Scalars products;
+  for (const Fold& fold : stage.folds) {
+    if (fold.kind != Fold::Kind::kProducts) return std::nullopt;
+    const std::optional<Scalar> first = Narrowed(ElementType::kI16, fold.elements[0]);
+    const std::optional<Scalar> second = Narrowed(ElementType::kI16, fold.elements[1]);
+    if (!first || !second || LargestMagnitude(*first) * LargestMagnitude(*second) * terms > INT16_MAX) {
+      return std::nullopt;
+    }
+    products.push_back(*first * *second);
   }
-  return *first * *second;
+  return products;
 }
 
 Scalar AddWordProduct(const MatrixUnit& unit, Scalar sum, Scalar row_word, Scalar column_word) {

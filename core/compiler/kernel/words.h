@@ -22,9 +22,9 @@ std::optional<MatrixUnit> ChooseUnit(const Stage& product, const MatrixAxes& axe
 // Makes each factor a word, and the last serial axis count words. Zeros fill the last ones up.
 void PackInWords(Stage& product, const MatrixUnit& unit);
 
-// A contraction's product as an i16, if a sum of so many `terms` of them fits one. Vectors then
+// Each fold's product as an i16, if a sum of so many `terms` of them fits one. Vectors then
 // hold twice as many.
-std::optional<Scalar> AsNarrowProduct(const Stage& stage, int terms);
+std::optional<Scalars> AsNarrowProducts(const Stage& stage, int terms);
 
 // `sum` plus the products of the terms in two words, in ordinary instructions.
 Scalar AddWordProduct(const MatrixUnit& unit, Scalar sum, Scalar row_word, Scalar column_word);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/dense.h"
 #include "core/compiler/lower/ops.h"
 
 namespace tenon::lower {
@@ -9,6 +10,7 @@ namespace {
 
 // A function with several callers is inlined up to this many ops.
 constexpr int64_t kMaxRepeatedOps = 300;
+constexpr int64_t kMaxOpsOnDenseArrays = 2000;  // A transformer block with quantized weights fits.
 // Inlining nests regions no deeper than this, which bounds the stack that later passes need.
 constexpr int kMaxInlinedDepth = 64;
 
@@ -58,10 +60,19 @@ class CallGraph {
       node.ops += nodes_.at(callee_name).ops;
       node.depth = std::max(node.depth, depth + nodes_.at(callee_name).depth);
     }
-    return node.depth <= kMaxInlinedDepth && (node.callers == 1 || node.ops <= kMaxRepeatedOps);
+    const bool is_worth_it = node.callers == 1 || node.ops <= kMaxRepeatedOps ||
+                             (node.ops <= kMaxOpsOnDenseArrays && TakesDenseArray(name));
+    return node.depth <= kMaxInlinedDepth && is_worth_it;
   }
 
  private:
+  // A call would need it unpacked and stored first.
+  bool TakesDenseArray(absl::string_view name) const {
+    const hlo::Function& function = *program_.callees.at(name).function;
+    return std::ranges::any_of(FlatShapes(function, function.body.arguments),
+                               [](const Shape& shape) { return DenseFormOf(shape).has_value(); });
+  }
+
   void Survey(const hlo::Region& region, int depth, Node& node) {
     node.ops += region.ops.size();
     node.depth = std::max(node.depth, depth);

@@ -10,9 +10,9 @@
 namespace tenon {
 
 // Fills the empty `graph` from a verified module. The entry function has one parameter and one
-// result for each of main's, with the same bytes: a complex array has an extra last axis of size
-// 2, and a token is an empty array of booleans. What cannot be lowered is an UNIMPLEMENTED error
-// that names the op.
+// result for each of main's, with the bytes that a device stores: a complex array has an extra last
+// axis of size 2, and a token is an empty array of booleans. What cannot be lowered is an
+// UNIMPLEMENTED error that names the op.
 absl::Status Lower(const hlo::Module& module, Tf32 tf32, Graph& graph, Origins& origins);
 
 }  // namespace tenon

@@ -25,6 +25,8 @@ bool SplitDividedAxes(Stage& stage) {
       Dims& axis = axes[term.atom->immediate];
       const int64_t period = node->immediate / std::gcd(node->immediate, term.coefficient);
       if (axis.size() != 1 || period == 1 || period >= axis[0] || axis[0] % period != 0) continue;
+      // So short an axis would spoil a product's blocks and a fold's rows.
+      if (period <= PointsInByte(stage, term.atom->immediate)) continue;
       axis = {axis[0] / period, period};
       found = true;
     }

@@ -11,6 +11,14 @@ Scalar PositionOf(const Graph& graph, Scalar load) {
   return Linearize(load.graph(), LoadIndex(load), graph.type(LoadedTensor(load)).dims);
 }
 
+// If `x` takes some bits of a byte, chosen by position, as the elements of a dense array are read:
+// that byte. Otherwise `x`.
+Scalar WholeByteOf(Scalar x) {
+  if (x->opcode != Opcode::kAnd || x.type() != ScalarType::kI8 || !IsConstant(x->operands[1])) return x;
+  const Scalar shifted = x->operands[0];
+  return shifted->opcode == Opcode::kShrU && !shifted->operands[1]->has_loads ? shifted->operands[0] : x;
+}
+
 bool IsPlainLoad(Scalar x) { return x->opcode == Opcode::kLoad && IsTrue(LoadGuard(x)); }
 
 }  // namespace
@@ -26,7 +34,7 @@ const Stage* AsPlainMap(Graph& graph, const Node& node) {
 
 bool IsView(const Stage& map) {
   constexpr int64_t kIotaCost = 2;  // An axis becomes an integer, and that an element.
-  const Scalar value = ValueOf(map);
+  const Scalar value = WholeByteOf(ValueOf(map));
   if (!value->has_loads) return Cost(Reachable({value})) <= kIotaCost;
   const auto is_moving_load = [](Scalar load) { return load->axes != 0; };
   return value->opcode == Opcode::kLoad &&

@@ -1,5 +1,6 @@
 // One emitter for maps, folds, scans and updates, under any schedule.
 #include <map>
+#include <numeric>
 
 #include "core/compiler/graph/partial_folds.h"
 #include "core/compiler/kernel/cpu/prefetch.h"
@@ -239,31 +240,42 @@ class NestEmitter {
     return axes;
   }
 
-  // Each stream takes an equal run of the serial points, and the few that are left come last.
+  // Folds in the serial `points`, one after another. Small products are first summed in 16 bits.
+  State StepThrough(const Index& points, State state) {
+    const std::optional<Scalars> narrow_products = AsNarrowProducts(stage_, points.size());
+    Scalars narrow_sums(state.size(), builder_.scalars().Bits(ScalarType::kI16, 0));
+    for (Scalar position : points) {
+      point_.MoveTo(serial_, position);
+      if (!narrow_products) state = point_.Step(state);
+      for (size_t i = 0; narrow_products && i < state.size(); ++i) {
+        narrow_sums[i] = narrow_sums[i] + point_.Rewrite()((*narrow_products)[i]);
+      }
+    }
+    for (size_t i = 0; narrow_products && i < state.size(); ++i) {
+      state[i] = state[i] + Convert(narrow_sums[i], state[i].type());
+    }
+    return state;
+  }
+
+  // Each stream takes an equal run of steps, and the few that are left come last. A step is one
+  // serial point, or those that share a dense array's bytes, which are then read once.
   void SweepStreams(absl::FunctionRef<State()> load, absl::FunctionRef<void(const State&)> save) {
-    const int64_t points = Product(stage_.serial);
-    const int64_t run = points / schedule_.streams;
-    ScalarGraph& scalars = builder_.scalars();
-    const std::optional<Scalar> narrow_product = AsNarrowProduct(stage_, schedule_.streams);
+    constexpr int64_t kMaxStepPoints = 4;
+    const int64_t step_points =
+        std::gcd(PointsInByte(stage_, serial_.back()), std::gcd(stage_.serial.back(), kMaxStepPoints));
+    const int64_t steps = Product(stage_.serial) / step_points;
+    const int64_t run = steps / schedule_.streams;
     const auto sweep = [&](Scalar first, int streams) {
-      Loops({schedule_.vector_axis}, [&] {
-        State state = load();
-        Scalar narrow_sum = scalars.Bits(ScalarType::kI16, 0);
-        for (int stream = 0; stream < streams; ++stream) {
-          point_.MoveTo(serial_, first + stream * run);
-          if (narrow_product) {
-            narrow_sum = narrow_sum + point_.Rewrite()(*narrow_product);
-          } else {
-            state = point_.Step(state);
-          }
-        }
-        if (narrow_product) state[0] = state[0] + Convert(narrow_sum, state[0].type());
-        save(state);
-      });
+      Index points;
+      for (int64_t i = 0; i < streams * step_points; ++i) {
+        points.push_back((first + i / step_points * run) * step_points + i % step_points);
+      }
+      Loops({schedule_.vector_axis}, [&] { save(StepThrough(points, load())); });
     };
+    ScalarGraph& scalars = builder_.scalars();
     const int64_t streamed = run * schedule_.streams;
     builder_.For(scalars.Index(run), [&](Scalar step) { sweep(step, schedule_.streams); });
-    builder_.For(scalars.Index(points - streamed), [&](Scalar step) { sweep(streamed + step, 1); });
+    builder_.For(scalars.Index(steps - streamed), [&](Scalar step) { sweep(streamed + step, 1); });
     point_.MoveTo(serial_, scalars.Index(0));
   }
 
