@@ -39,6 +39,36 @@ TEST_P(EveryDevice, ABitcastTakesOverItsSourcesMemory) {
   EXPECT_THAT(Attempt([&] { bitcast({4}); }), Fails(kInvalid, "deleted or donated"));
 }
 
+TEST_P(EveryDevice, AHostNeverSeesDenseStorage) {
+  const Dims dims = {256, 256};
+  std::vector<uint64_t> values(1 << 16);
+  for (size_t i = 0; i < values.size(); ++i) values[i] = i % 251 % 16;
+  const auto bitcast = [&](const host::Buffer& source, PJRT_Buffer_Type type) {
+    const auto args =
+        TENON_PJRT_CALL(api(), PJRT_Buffer_Bitcast, .buffer = source.get(), .element_type = type,
+                        .dims = dims.data(), .num_dims = dims.size());
+    return host::Buffer(client(), args.out_buffer);
+  };
+  const host::Executable negate = client().Compile(R"(
+    func.func @main(%x: tensor<256x256xui4> {tf.aliasing_output = 0 : i32}) -> tensor<256x256xui4> {
+      %y = stablehlo.not %x : tensor<256x256xui4>
+      return %y : tensor<256x256xui4>
+    })");
+
+  // A bitcast gives a byte for each element, and the program's results are dense.
+  const host::Buffer bytes = bitcast(client().Upload(U8(values, dims)), PJRT_Buffer_Type_U4);
+  const host::Buffer dense = negate.Run({negate.Run({bytes})[0]})[0];
+  EXPECT_THAT(Fetch(dense), Yields(U4(values, dims)));
+
+  uint8_t piece[3] = {};
+  const auto copy = TENON_PJRT_CALL(api(), PJRT_Buffer_CopyRawToHost, .buffer = dense.get(),
+                                    .dst = piece, .offset = 40'000, .transfer_size = sizeof piece);
+  const auto event = host::internal::Own(api(), copy.event, &PJRT_Api::PJRT_Event_Destroy);
+  TENON_PJRT_CALL(api(), PJRT_Event_Await, .event = event.get());
+  EXPECT_THAT(piece, testing::ElementsAre(values[40'000], values[40'001], values[40'002]));
+  EXPECT_THAT(Fetch(bitcast(dense, PJRT_Buffer_Type_U8)), Yields(U8(values, dims)));
+}
+
 // Its buffers are of i32.
 Manager NewManager(const host::Client& client, const std::vector<Dims>& shapes) {
   std::vector<PJRT_ShapeSpec> specs;

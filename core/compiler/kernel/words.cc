@@ -173,7 +173,8 @@ std::optional<Scalars> AsNarrowProducts(const Stage& stage, int terms) {
     if (fold.kind != Fold::Kind::kProducts) return std::nullopt;
     const std::optional<Scalar> first = Narrowed(ElementType::kI16, fold.elements[0]);
     const std::optional<Scalar> second = Narrowed(ElementType::kI16, fold.elements[1]);
-    if (!first || !second || LargestMagnitude(*first) * LargestMagnitude(*second) * terms > INT16_MAX) {
+    if (!first || !second ||
+        LargestMagnitude(*first) * LargestMagnitude(*second) * terms > INT16_MAX) {
       return std::nullopt;
     }
     products.push_back(*first * *second);

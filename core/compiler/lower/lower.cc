@@ -23,7 +23,8 @@ Array ReadArgument(ArrayBuilder& arrays, const Shape& shape, TensorId tensor) {
         Delinearize(Linearize(arrays.scalars(), index, shape.dims), {form->rows, form->row_length});
     const Scalar byte = arrays.graph().Load(tensor, {FloorDiv(at[0], form->rows_in_byte()), at[1]});
     const Scalar shift = FloorMod(at[0], form->rows_in_byte()) * form->bits;
-    return Stored{shape.type, {ShrU(byte, Convert(shift, ScalarType::kI8)) & ((1 << form->bits) - 1)}};
+    return Stored{shape.type,
+                  {ShrU(byte, Convert(shift, ScalarType::kI8)) & ((1 << form->bits) - 1)}};
   });
 }
 

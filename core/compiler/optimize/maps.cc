@@ -14,9 +14,11 @@ Scalar PositionOf(const Graph& graph, Scalar load) {
 // If `x` takes some bits of a byte, chosen by position, as the elements of a dense array are read:
 // that byte. Otherwise `x`.
 Scalar WholeByteOf(Scalar x) {
-  if (x->opcode != Opcode::kAnd || x.type() != ScalarType::kI8 || !IsConstant(x->operands[1])) return x;
+  if (x->opcode != Opcode::kAnd || x.type() != ScalarType::kI8 || !IsConstant(x->operands[1]))
+    return x;
   const Scalar shifted = x->operands[0];
-  return shifted->opcode == Opcode::kShrU && !shifted->operands[1]->has_loads ? shifted->operands[0] : x;
+  return shifted->opcode == Opcode::kShrU && !shifted->operands[1]->has_loads ? shifted->operands[0]
+                                                                              : x;
 }
 
 bool IsPlainLoad(Scalar x) { return x->opcode == Opcode::kLoad && IsTrue(LoadGuard(x)); }

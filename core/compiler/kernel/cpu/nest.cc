@@ -261,8 +261,8 @@ class NestEmitter {
   // serial point, or those that share a dense array's bytes, which are then read once.
   void SweepStreams(absl::FunctionRef<State()> load, absl::FunctionRef<void(const State&)> save) {
     constexpr int64_t kMaxStepPoints = 4;
-    const int64_t step_points =
-        std::gcd(PointsInByte(stage_, serial_.back()), std::gcd(stage_.serial.back(), kMaxStepPoints));
+    const int64_t step_points = std::gcd(PointsInByte(stage_, serial_.back()),
+                                         std::gcd(stage_.serial.back(), kMaxStepPoints));
     const int64_t steps = Product(stage_.serial) / step_points;
     const int64_t run = steps / schedule_.streams;
     const auto sweep = [&](Scalar first, int streams) {
