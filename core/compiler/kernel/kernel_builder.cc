@@ -172,9 +172,15 @@ Scalar KernelBuilder::Counter(Operation operation, int64_t count) {
   return axis;
 }
 
-Scalar KernelBuilder::Task(int64_t tasks) { return Counter(kTask, kernel_.tasks = tasks); }
+Scalar KernelBuilder::Task(int64_t tasks) {
+  kernel_.tasks = tasks;
+  return Counter(kTask, tasks);
+}
 
-Scalar KernelBuilder::Thread(int threads) { return Counter(kThread, kernel_.threads = threads); }
+Scalar KernelBuilder::Thread(int threads) {
+  kernel_.threads = threads;
+  return Counter(kThread, threads);
+}
 
 void KernelBuilder::Barrier() {
   Append({kBarrier});

@@ -106,7 +106,10 @@ void Point::EmitStores(std::vector<Store> stores, const State& state) {
   Rewriter at_point = Rewrite(state);
   for (Store& store : stores) {
     store.index = at_point(store.index);
-    for (Scalar* x : {&store.value, &store.guard}) builder_.Emit(*x = at_point(*x));
+    store.value = at_point(store.value);
+    builder_.Emit(store.value);
+    store.guard = at_point(store.guard);
+    builder_.Emit(store.guard);
   }
   builder_.StoreAll(stores);
 }

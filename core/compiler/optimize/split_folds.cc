@@ -8,42 +8,75 @@
 namespace tenon {
 namespace {
 
-// A power of two divides evenly among threads.
-int64_t PiecesForCpu(const Stage& stage) {
-  if (!CanCut(stage) || stage.is_scan() || Work(stage) < kMinParallelWork) return 1;
+// How a fold is cut for a CPU's threads, when its results alone would make too few tasks.
+struct CpuCut {
+  int64_t piece_steps;  // The least that repay a piece's share of the joining.
+  int64_t max_pieces;
+};
+
+std::optional<CpuCut> CutOfProduct(const Stage& stage, const MatrixAxes& axes) {
+  // In attention over a cache, the heads of one piece read whole rows, and cost little to join.
+  constexpr int64_t kFewBatchedResults = 64 * 64;
+  // More results make enough blocks of their own.
+  constexpr int64_t kFewResults = 192 * 192;
+  constexpr int64_t kLongSum = 2048;  // In steps.
   const int64_t results = Product(stage.parallel);
-  const int64_t length = Product(stage.serial);
-  int64_t pieces = 1;
-  if (const std::optional<MatrixAxes> axes = AsMatrixProduct(stage)) {
-    // In attention over a cache, the heads of one piece read whole rows, and cost little to join.
-    constexpr int64_t kFewResults = 64 * 64;
-    if (results <= kFewResults && !axes->batch.empty()) {
-      pieces = std::min<int64_t>(length / 128, 16);
-    } else if (results <= 192 * 192 && length >= 2048) {
-      pieces = std::min<int64_t>(length / 512, 16);
-    }
-  } else if (FoldsAlongRows(stage)) {
-    if (results < 16) pieces = std::min<int64_t>(length >> 14, 256);
-  } else if (results <= 4 * stage.parallel.back() && results <= 16384) {
-    // Whole rows stream from memory faster than strips of columns do.
-    return std::bit_floor<uint64_t>(std::clamp<int64_t>(length / 64, 1, 64));
+  if (results <= kFewBatchedResults && !axes.batch.empty()) {
+    return CpuCut{.piece_steps = 128, .max_pieces = 16};
   }
-  return std::bit_floor<uint64_t>(std::clamp<int64_t>(pieces, 1, stage.serial[0]));
+  if (results <= kFewResults && Product(stage.serial) >= kLongSum) {
+    return CpuCut{.piece_steps = 512, .max_pieces = 16};
+  }
+  return std::nullopt;
 }
 
-// Enough for some hundreds of blocks.
+// A power of two divides evenly among threads.
+int64_t PowerOfTwoPieces(int64_t steps, CpuCut cut) {
+  return std::bit_floor<uint64_t>(std::clamp<int64_t>(steps / cut.piece_steps, 1, cut.max_pieces));
+}
+
+int64_t PiecesForCpu(const Stage& stage) {
+  constexpr int64_t kEnoughRows = 16;  // Each row of a fold along rows can be a task.
+  // A piece's results are a few rows, which stay in the cache.
+  constexpr int64_t kFewResultRows = 4;
+  constexpr int64_t kCachedResults = 16 << 10;
+  if (!CanCut(stage) || stage.is_scan() || Work(stage) < kMinParallelWork) return 1;
+  const int64_t results = Product(stage.parallel);
+  const int64_t steps = Product(stage.serial);
+  std::optional<CpuCut> cut;
+  if (const std::optional<MatrixAxes> axes = AsMatrixProduct(stage)) {
+    cut = CutOfProduct(stage, *axes);
+  } else if (FoldsAlongRows(stage)) {
+    if (results < kEnoughRows) cut = {.piece_steps = 16 << 10, .max_pieces = 256};
+  } else if (results <= kFewResultRows * stage.parallel.back() && results <= kCachedResults) {
+    // Whole rows stream from memory faster than strips of columns do.
+    return PowerOfTwoPieces(steps, {.piece_steps = 64, .max_pieces = 64});
+  }
+  if (!cut) return 1;
+  return PowerOfTwoPieces(steps, {cut->piece_steps, std::min(cut->max_pieces, stage.serial[0])});
+}
+
 int64_t PiecesForGpu(const Stage& stage) {
+  // Enough to fill a large GPU a few times.
   constexpr int64_t kBlocks = 512;
   constexpr int64_t kThreads = kBlocks * 256;
+  // The least steps that repay a piece, by who folds it.
+  constexpr int64_t kThreadSteps = 32;
+  constexpr int64_t kTileSteps = 256;
+  constexpr int64_t kBlockSteps = 4096;
+  constexpr int64_t kTileResults = 64 * 64;  // Of a typical tile.
+  constexpr int64_t kMinSharedRow = 16;      // In elements. A shorter row gets a single thread.
   const int64_t results = Product(stage.parallel);
-  const int64_t length = Product(stage.serial);
-  if (!CanCut(stage) || length <= 128) return 1;
-  if (stage.is_scan()) return 4 * results < kThreads ? length / 32 : 1;
-  if (AsTiledProduct(stage)) return std::min(length / 256, kBlocks / 2 / CeilDiv(results, 64 * 64));
-  if (FoldsAlongRows(stage) && stage.serial.back() >= 16) {
-    return std::min(length / 4096, kBlocks / results);
+  const int64_t steps = Product(stage.serial);
+  if (!CanCut(stage) || steps <= 4 * kThreadSteps) return 1;
+  if (stage.is_scan()) return 4 * results < kThreads ? steps / kThreadSteps : 1;
+  if (AsTiledProduct(stage)) {
+    return std::min(steps / kTileSteps, kBlocks / 2 / CeilDiv(results, kTileResults));
   }
-  return std::min(length / 32, kThreads / results);
+  if (FoldsAlongRows(stage) && stage.serial.back() >= kMinSharedRow) {
+    return std::min(steps / kBlockSteps, kBlocks / results);
+  }
+  return std::min(steps / kThreadSteps, kThreads / results);
 }
 
 // Whether each step adds a rounding error to what the steps before it have gathered.

@@ -15,6 +15,17 @@ namespace {
 
 using AxisList = std::vector<int>;
 
+struct BlockSize {
+  int64_t rows;
+  int64_t columns;
+  int64_t depth_bytes;
+};
+
+// A tile's eight rows of A then take a third of a first-level cache of 32 KiB.
+constexpr int64_t kBlockDepthBytes = 1280;
+// Enough to repay the packing of B, and a whole number of tiles of 4, 6, 8 or 32 rows.
+constexpr int64_t kBlockRows = 288;
+
 AxisList Concatenate(AxisList first, const AxisList& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
@@ -121,29 +132,38 @@ class ProductEmitter {
            std::ranges::any_of(Loads({b_}), has_dense_rows);
   }
 
-  // A block of B stays in the second-level cache, and a tile's rows of A in the first. Blocks then
-  // shrink until there are enough tasks, but not so far that packing dominates.
+  BlockSize LargestBlock(const Target& target) const {
+    // A quarter of the second-level cache holds a block of B, at about 1 KiB a column.
+    constexpr int64_t kCacheBytesPerColumn = 4096;
+    const int64_t columns =
+        std::clamp<int64_t>(target.l2_cache_bytes / kCacheBytesPerColumn, 128, 256);
+    // A dot tile ends with a sum across its lanes, which only a deep block repays.
+    if (has_dot_tile()) return {.rows = 64, .columns = columns, .depth_bytes = 8192};
+    if (StreamsB()) return {.rows = kBlockRows, .columns = 512, .depth_bytes = 128};
+    return {.rows = kBlockRows, .columns = columns, .depth_bytes = kBlockDepthBytes};
+  }
+
+  // Blocks shrink until there are enough tasks, but not so far that packing dominates.
   void ChooseBlocks(const Target& target, bool as_tasks) {
-    constexpr int64_t kEnoughTasks = 16;
-    constexpr int64_t kMinSide = 64;
+    constexpr int64_t kEnoughTasks = 16;  // Half as many do, if two threads can share them evenly.
+    constexpr int64_t kMinSide = 48;      // In rows or columns.
+    constexpr int64_t kMinSideOfFirstCut = 16;
     constexpr int64_t kMinTaskMultiplies = 3 * kWorkPerTask;
-    const int64_t depth_bytes = has_dot_tile() ? 8192 : StreamsB() ? 128 : 1280;
+    auto [rows, columns, depth_bytes] = LargestBlock(target);
     // Whole cache lines of depth, which are also AMX's steps.
     const int64_t depth_unit = Whole(k_) > 64 || is_amx() ? kAmxSide : 1;
     FitBlock(k_, depth_bytes / ByteSize(tile_.factor_type()), depth_unit);
-    int64_t rows = has_dot_tile() ? 64 : 288;
-    int64_t columns = std::clamp<int64_t>(target.l2_cache_bytes >> 12, 128, 256);
-    if (StreamsB()) columns = 512;
     while (true) {
       FitBlock(m_, rows, tile_.rows);
       FitBlock(n_, columns, tile_.columns);
       const int64_t tasks = tiling_.Count(parallel_);
-      const bool is_balanced = !as_tasks || tasks >= kEnoughTasks || (tasks >= 8 && tasks % 2 == 0);
-      if (is_balanced || Size(m_) * Size(n_) * Whole(k_) < 2 * kMinTaskMultiplies) return;
+      const bool has_enough = tasks >= (tasks % 2 == 0 ? kEnoughTasks / 2 : kEnoughTasks);
+      const bool is_small = Size(m_) * Size(n_) * Whole(k_) < 2 * kMinTaskMultiplies;
+      if (!as_tasks || has_enough || is_small) return;
       const bool halves_rows = Size(m_) >= Size(n_);
       int64_t& side = halves_rows ? rows : columns;
       side = CeilDiv(std::min(side, Size(halves_rows ? m_ : n_)), 2);
-      if (side < (tasks == 1 ? kMinSide / 4 : 3 * kMinSide / 4)) return;
+      if (side < (tasks == 1 ? kMinSideOfFirstCut : kMinSide)) return;
     }
   }
 

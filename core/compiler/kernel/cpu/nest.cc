@@ -349,8 +349,10 @@ class NestEmitter {
         const Scalar beside = LoadAt(load.type(), LoadedTensor(load), Position(load) + offset);
         return step == 2 && std::ranges::count(loads, beside) > 0;
       };
-      if (is_read(-1) && !is_read(-2)) continue;
-      const int parts = is_read(1) && !is_read(-1) ? 2 : 1;
+      const bool is_second_part = is_read(-1) && !is_read(-2);
+      if (is_second_part) continue;
+      const bool has_second_part = is_read(1) && !is_read(-1);
+      const int parts = has_second_part ? 2 : 1;
       const TensorId tile = builder_.Scratch(load.type(), box_[across].size * step * width);
       Transpose(load, parts - 1, {tile, scalars.Index(0), width});
       for (int part = 0; part < parts; ++part) {

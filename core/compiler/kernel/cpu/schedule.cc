@@ -197,6 +197,28 @@ std::pair<Schedule, double> BestVectorAxis(const Stage& stage, const CostModel& 
   return {best, least};
 }
 
+// Completes a schedule whose lanes each have a fold of their own.
+Schedule AcrossFolds(const Stage& stage, const CostModel& model, Schedule schedule, int vectors) {
+  constexpr int64_t kMinSweptSteps = 32;    // Fewer rows stay in the cache from strip to strip.
+  constexpr int64_t kMinStepsInTurns = 64;  // Enough to repay the joining of the accumulators.
+  const int64_t width = stage.parallel[schedule.vector_axis];
+  const bool has_folds = !stage.folds.empty();
+  const bool reads_across = !has_folds || !FoldsAlongRows(stage);
+  const bool is_large = width > schedule.lanes * vectors && Product(stage.serial) >= kMinSweptSteps;
+  schedule.sweeps = reads_across && (!has_folds || is_large);
+
+  const bool is_bound_by_memory = ReadsFromMemory(stage) && model.step_cost() <= kMaxStreamedCost;
+  if (schedule.sweeps && is_bound_by_memory && CanRegroup(stage) && stage.stores.empty()) {
+    schedule.streams = kStreams;
+    schedule.lanes *= model.is_light() ? 4 : 2;
+  }
+  // A lone vector of accumulators would wait for itself at every step.
+  const bool has_one_long_axis = stage.serial.size() == 1 && stage.serial[0] >= kMinStepsInTurns;
+  if (width <= schedule.lanes && has_one_long_axis && CanRegroup(stage)) schedule.turns = vectors;
+  if (reads_across && !schedule.sweeps) schedule.lanes *= vectors;
+  return schedule;
+}
+
 }  // namespace
 
 bool IsTransposed(Scalar load, const Schedule& schedule) {
@@ -230,30 +252,15 @@ void UnrollShortAxis(Stage& stage, const KernelContext& context) {
 Schedule ChooseSchedule(const Stage& stage, const KernelContext& context) {
   if (!context.optimize) return {};
   const CostModel model(stage, context.target);
-  const Dims extents = stage.extents();
   Schedule best = BestVectorAxis(stage, model).first;
   if (best.vector_axis >= 0 && WaitsOnItself(stage)) best.lanes *= 2;
   if (best.vector_axis < 0 || stage.serial.empty()) return best;
 
+  // Several vectors of accumulators hide the wait of each step for the one before.
   const int vectors = model.is_light() && stage.folds.size() <= 2 ? 4 : 1;
-  const bool is_across = best.vector_axis < std::ssize(stage.parallel);
-  const bool is_wide = extents[best.vector_axis] > best.lanes * vectors;
-  const bool reads_rows = !stage.folds.empty() && FoldsAlongRows(stage);
-  best.sweeps =
-      is_across && !reads_rows && (stage.folds.empty() || (is_wide && Product(stage.serial) >= 32));
-  if (best.sweeps && ReadsFromMemory(stage) && CanRegroup(stage) && stage.stores.empty() &&
-      model.step_cost() <= kMaxStreamedCost) {
-    best.streams = kStreams;
-    best.lanes *= model.is_light() ? 4 : 2;
-  }
-  // A lone vector of accumulators would wait for itself at every step.
-  if (is_across && extents[best.vector_axis] <= best.lanes && CanRegroup(stage) &&
-      stage.serial.size() == 1 && stage.serial[0] >= 64) {
-    best.turns = vectors;
-  }
-  const bool is_in_lanes = !is_across && !stage.is_scan();
-  if (!best.sweeps && !stage.folds.empty() && (is_in_lanes || (is_across && !reads_rows)))
-    best.lanes *= vectors;
+  if (best.vector_axis < std::ssize(stage.parallel))
+    return AcrossFolds(stage, model, best, vectors);
+  if (!stage.folds.empty() && !stage.is_scan()) best.lanes *= vectors;
   return best;
 }
 

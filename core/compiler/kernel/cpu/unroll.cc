@@ -23,7 +23,10 @@ void Unroller::Emit(const Stage& stage) {
     at_point.Bind(Axes(scalars, stage.parallel), Delinearize(scalars.Index(point), stage.parallel));
     for (Store store : stage.stores) {
       store.index = at_point(store.index);
-      for (Scalar* x : {&store.value, &store.guard}) builder_.Emit(*x = at_point(*x));
+      store.value = at_point(store.value);
+      builder_.Emit(store.value);
+      store.guard = at_point(store.guard);
+      builder_.Emit(store.guard);
       stores.push_back(std::move(store));
     }
   }
