@@ -69,7 +69,7 @@ bool IsStraightLine(const PlanFunction& function) {
 
 // Queues a job that only submits work. If that fails, so does `done`.
 void PushSubmission(WorkQueue& queue, Job job, const Event& done) {
-  const Event submitted = done.submitted();
+  const Event& submitted = done.submitted();
   submitted.OnReady([done](const absl::Status& status) {
     if (!status.ok()) done.Set(status);
   });
