@@ -22,8 +22,6 @@ using Ir = llvm::IRBuilder<>;
 namespace Intrinsic = llvm::Intrinsic;
 
 constexpr int kWarpSize = 32;
-// Two blocks of this size leave each thread 128 registers.
-constexpr int kMaxThreadsInPairs = 256;
 
 // A driver compiles PTX for any later GPU, so a few targets serve all, those to come included.
 struct Baseline {
@@ -120,6 +118,16 @@ void Annotate(llvm::Function& function, const std::string& name, int value) {
 #endif
 }
 
+// ptxas would otherwise spend the registers that a second block needs, to hide the first's waits.
+// Asking for that makes products in ordinary instructions spill.
+void LeaveRoomForTwoBlocks(llvm::Function& function) {
+  const auto is_mma = [](const llvm::Instruction& at) {
+    const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&at);
+    return call != nullptr && call->getCalledFunction()->getName().starts_with("llvm.nvvm.mma.");
+  };
+  if (llvm::any_of(llvm::instructions(function), is_mma)) Annotate(function, "minctasm", 2);
+}
+
 class PtxBackEnd final : public GpuBackEnd {
  public:
   explicit PtxBackEnd(int compute_capability) : compute_capability_(compute_capability) {}
@@ -127,9 +135,6 @@ class PtxBackEnd final : public GpuBackEnd {
   void MarkKernel(llvm::Function& function, int threads) const override {
     function.setCallingConv(llvm::CallingConv::PTX_Kernel);
     Annotate(function, "maxntid", threads);
-    // ptxas would otherwise spend the registers that a second block needs to hide the first's
-    // waits.
-    if (threads <= kMaxThreadsInPairs) Annotate(function, "minctasm", 2);
   }
 
   llvm::Value* Task(Ir& ir) const override {
@@ -179,6 +184,7 @@ class PtxBackEnd final : public GpuBackEnd {
     for (llvm::Function& function : module) {
       ChangeSignsAsIntegers(function);
       WidenSignChanges(function);
+      LeaveRoomForTwoBlocks(function);
     }
     return CheckAllowList(module, "llvm.nvvm.");
   }
