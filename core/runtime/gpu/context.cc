@@ -20,7 +20,9 @@ constexpr std::chrono::seconds kExitPatience{2};
 
 void StopReleases() {
   is_exiting = true;
-  if (CheckNotForked().ok() && release_mutex.try_lock_for(kExitPatience)) release_mutex.unlock();
+  // By the wall clock, since glibc 2.17 cannot time this lock by another.
+  const auto deadline = std::chrono::system_clock::now() + kExitPatience;
+  if (CheckNotForked().ok() && release_mutex.try_lock_until(deadline)) release_mutex.unlock();
 }
 
 }  // namespace
