@@ -57,10 +57,10 @@ absl::Status ExplainStart(const gpu::Driver& driver, Result result) {
 class PrimaryContext final : public gpu::Context {
  public:
   PrimaryContext(const CudaDriver& driver, const gpu::Gpu& gpu)
-      : Context(driver.common, gpu), calls_(driver.calls), device_(gpu.handle) {}
+      : Context(driver.common, gpu), calls_(driver.calls) {}
 
   ~PrimaryContext() override {
-    if (context_ != nullptr && gpu::CheckNotForked().ok()) calls_.release_context(device_);
+    if (context_ != nullptr && gpu::CheckNotForked().ok()) calls_.release_context(gpu().handle);
   }
 
   Result EnablePeerAccess(const Context& peer) override {
@@ -80,13 +80,12 @@ class PrimaryContext final : public gpu::Context {
     const std::lock_guard lock(mutex_);
     if (context_ != nullptr) return kSuccess;
     ContextHandle context = nullptr;
-    const Result result = calls_.retain_context(&context, device_);
+    const Result result = calls_.retain_context(&context, gpu().handle);
     if (result == kSuccess) context_ = context;
     return result;
   }
 
   const Calls calls_;
-  const int device_;
   std::mutex mutex_;
   ContextHandle context_ = nullptr;  // Set once.
 };

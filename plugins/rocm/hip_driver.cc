@@ -92,7 +92,7 @@ std::string SysfsFolder(const Calls& calls, int ordinal) {
 class CurrentDevice final : public gpu::Context {
  public:
   CurrentDevice(const HipDriver& driver, const gpu::Gpu& gpu)
-      : Context(driver.common, gpu), calls_(driver.calls), ordinal_(gpu.ordinal) {}
+      : Context(driver.common, gpu), calls_(driver.calls) {}
 
   Result EnablePeerAccess(const Context& peer) override {
     return calls_.enable_peer_access(peer.gpu().ordinal, 0);
@@ -103,17 +103,16 @@ class CurrentDevice final : public gpu::Context {
     int previous = 0;
     if (const Result result = calls_.get_current_device(&previous); result != kSuccess)
       return result;
-    if (const Result result = calls_.set_current_device(ordinal_); result != kSuccess)
+    if (const Result result = calls_.set_current_device(gpu().ordinal); result != kSuccess)
       return result;
     // A thread's last error stays until it is read, and the host would take ours for its own.
     const bool host_has_error = calls_.peek_at_last_error() != kSuccess;
     work();
     if (!host_has_error) calls_.take_last_error();
-    return previous == ordinal_ ? kSuccess : calls_.set_current_device(previous);
+    return previous == gpu().ordinal ? kSuccess : calls_.set_current_device(previous);
   }
 
   const Calls calls_;
-  const int ordinal_;
 };
 
 }  // namespace

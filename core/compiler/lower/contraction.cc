@@ -70,10 +70,11 @@ Array Dot(const Site& site, const DotSide& lhs, const DotSide& rhs) {
   const int batch = lhs.batch_axes.size();
   Dims reduced;
   for (int64_t axis : lhs.reduced_axes) reduced.push_back(lhs.array.dims()[axis]);
+  const bool uses_tf32 = UsesTf32(site);
   const auto factor = [&](const DotSide& side, int first_free) {
     return [&, first_free](const Index& kept, const Index& within) {
       const Stored x = arrays.Load(side.array, side.At(kept, within, first_free));
-      return AsFactor(ConvertElement(x, type), UsesTf32(site));
+      return AsFactor(ConvertElement(x, type), uses_tf32);
     };
   };
   const Array sums = Contract(arrays, {type, site.results[0].dims}, reduced, factor(lhs, batch),

@@ -243,15 +243,23 @@ class NestEmitter {
   // Folds in the serial `points`, one after another. Small products are first summed in 16 bits.
   State StepThrough(const Index& points, State state) {
     const std::optional<Scalars> narrow_products = AsNarrowProducts(stage_, points.size());
+    if (narrow_products) return AddNarrowProducts(*narrow_products, points, std::move(state));
+    for (Scalar position : points) {
+      point_.MoveTo(serial_, position);
+      state = point_.Step(state);
+    }
+    return state;
+  }
+
+  State AddNarrowProducts(const Scalars& products, const Index& points, State state) {
     Scalars narrow_sums(state.size(), builder_.scalars().Bits(ScalarType::kI16, 0));
     for (Scalar position : points) {
       point_.MoveTo(serial_, position);
-      if (!narrow_products) state = point_.Step(state);
-      for (size_t i = 0; narrow_products && i < state.size(); ++i) {
-        narrow_sums[i] = narrow_sums[i] + point_.Rewrite()((*narrow_products)[i]);
+      for (size_t i = 0; i < state.size(); ++i) {
+        narrow_sums[i] = narrow_sums[i] + point_.Rewrite()(products[i]);
       }
     }
-    for (size_t i = 0; narrow_products && i < state.size(); ++i) {
+    for (size_t i = 0; i < state.size(); ++i) {
       state[i] = state[i] + Convert(narrow_sums[i], state[i].type());
     }
     return state;
