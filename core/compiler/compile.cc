@@ -3,11 +3,12 @@
 
 #include "core/base/status.h"
 #include "core/compiler/buffers/plan_buffers.h"
+#include "core/compiler/code_generator.h"
 #include "core/compiler/codegen/generate.h"
-#include "core/compiler/codegen/object_file.h"
 #include "core/compiler/cost.h"
 #include "core/compiler/device_program.h"
 #include "core/compiler/dump.h"
+#include "core/compiler/gpu_limits.h"
 #include "core/compiler/kernel/build_kernel.h"
 #include "core/compiler/kernel/cpu/native_loops.h"
 #include "core/compiler/labels.h"
@@ -91,7 +92,7 @@ constexpr Pass kPasses[] = {
     {"join-axes", kOptimizing, Plain<JoinAxes>},
     {"unroll-few-rows", kOptimizingForCpu, Plain<UnrollFewRows>},
     {"split-folds", kOptimizing, ForTarget<SplitFolds>},
-    {"expand-scatters", kOptimizingForGpu, Plain<ExpandScatters>},
+    {"expand-scatters", kOptimizingForGpu, ForTarget<ExpandScatters>},
     {"order-nodes", kOptimizing, Plain<OrderNodes>},  // Brings the new small stages together.
     {"expand-sorts", kForGpu, Plain<ExpandSorts>},
     {"group-stages", kAlways,
@@ -101,7 +102,7 @@ constexpr Pass kPasses[] = {
 };
 
 bool Applies(const Pass& pass, const Settings& settings) {
-  const bool is_gpu = settings.target.gpu != nullptr;
+  const bool is_gpu = settings.target.gpu.has_value();
   switch (pass.when) {
     case kAlways: return true;
     case kOptimizing: return settings.optimize;
@@ -135,6 +136,7 @@ absl::Status BuildKernels(const Graph& graph, const Origins& origins, const Kern
     return call;
   };
   TENON_RETURN_IF_ERROR(PlanBuffers(graph, kernel_for, labeler, plan));
+  if (context.target.gpu) TENON_RETURN_IF_ERROR(CheckBuffers(plan, *context.target.gpu));
   dump.Step("plan", "plan", [&] { return Print(plan); });
   if (context.optimize && !context.target.gpu) CompileLoops(context, plan);
   for (int number = 0; number < library.size(); ++number) {
@@ -157,7 +159,7 @@ absl::StatusOr<Plan> Compile(absl::string_view program, const Target& target,
   Plan plan;
   KernelLibrary library;
   {
-    Graph graph(target.has_fma);
+    Graph graph(target.has_fma, target.has_f64);
     Origins origins(graph);
     TENON_RETURN_IF_ERROR(BuildGraph(program, target, options, graph, origins, plan, dump));
     TENON_RETURN_IF_ERROR(Optimize(graph, origins, target, options, dump));
@@ -170,8 +172,8 @@ absl::StatusOr<Plan> Compile(absl::string_view program, const Target& target,
   }
   TENON_ASSIGN_OR_RETURN(plan.objects,
                          GenerateCode(library, target, options.threads, options.cache));
-  dump.Step("generate", "ll", [&] { return PrintLlvmIr(library, target); });
-  dump.Objects(plan.objects);
+  dump.Step("generate", "ll", [&] { return target.generator->PrintIr(library, target); });
+  dump.Objects(plan.objects, target.generator->ObjectExtension());
   TENON_RETURN_IF_ERROR(dump.Close());
   return plan;
 }

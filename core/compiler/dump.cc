@@ -48,15 +48,15 @@ void Dump::Step(absl::string_view name, absl::string_view extension,
                 absl::FunctionRef<std::string()> print) {
   if (parent_.empty()) return;
   Step(name);
-  Write(Format("%02d-%s.%s", ++files_, name, extension), print());
+  const std::string form = print();
+  if (!form.empty()) Write(Format("%02d-%s.%s", ++files_, name, extension), form);
   step_start_ = Clock::now();
 }
 
-void Dump::Objects(absl::Span<const std::string> objects) {
+void Dump::Objects(absl::Span<const std::string> objects, absl::string_view extension) {
   if (parent_.empty()) return;
   for (size_t i = 0; i < objects.size(); ++i) {
-    const bool is_elf = objects[i].starts_with("\177ELF");
-    Write(Format("object-%d.%s", i, is_elf ? "o" : "ptx"), objects[i]);
+    Write(Format("object-%d.%s", i, extension), objects[i]);
   }
 }
 

@@ -25,8 +25,8 @@ class Dump {
   void Step(absl::string_view name, absl::string_view extension,
             absl::FunctionRef<std::string()> print);
 
-  // Writes the code, as the device will get it: PTX as text, and the rest as ELF files.
-  void Objects(absl::Span<const std::string> objects);
+  // Writes the code, as the device will get it.
+  void Objects(absl::Span<const std::string> objects, absl::string_view extension);
 
   // Writes the timings, and reports the first file that could not be written.
   absl::Status Close();

@@ -37,6 +37,8 @@ struct MatrixUnit {
     kWmmaBFloat16,
     kWmmaHalf,
     kWmmaInt8,
+    kCooperativeHalf,
+    kCooperativeInt8,
   };
 
   enum class Form : uint8_t {
@@ -49,6 +51,7 @@ struct MatrixUnit {
     kMfma,
     kWmma11,
     kWmma12,
+    kCooperative,  // Vulkan: a warp reads its factors from shared memory, into layouts of its own.
   };
 
   Id id;
@@ -62,6 +65,9 @@ struct MatrixUnit {
   // Ordinary instructions do its work, on the same words and in the same blocks.
   bool is_portable = false;
   int step_words = 1;  // On a GPU: how many words of each of its rows a thread gives to a step.
+  // A cooperative unit has the shape that its driver offers: the sums, and `step_words` of depth.
+  int rows = 0;
+  int columns = 0;
 };
 
 // Of those that fit a product, the first is the fastest.

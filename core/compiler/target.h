@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,7 +11,7 @@
 
 namespace tenon {
 
-class GpuBackEnd;
+class CodeGenerator;
 
 // What the processor does with a subnormal operand or result.
 enum class Subnormals : uint8_t {
@@ -19,8 +20,17 @@ enum class Subnormals : uint8_t {
   kFlushed,  // The device runs kernels in a mode that takes them for zero.
 };
 
+// The defaults are what CUDA and ROCm have on every GPU.
+struct GpuLimits {
+  int warp_size = 32;
+  int64_t shared_bytes = 48 << 10;   // Of one block.
+  int64_t buffer_bytes = INT64_MAX;  // Of one allocation.
+  bool has_64_bit_atomics = true;
+};
+
 struct Target {
-  // In LLVM's spelling. The plugin has registered the back end for `triple`.
+  std::shared_ptr<const CodeGenerator> generator;
+  // In the generator's spelling. `cpu` is also the name that users know the architecture by.
   std::string triple;
   std::string cpu;
   std::string features;  // Such as "+avx2,+fma,-avx512f".
@@ -28,13 +38,14 @@ struct Target {
   int vector_bytes = 16;
   int vector_registers = 16;
   bool has_fma = false;
+  bool has_f64 = true;             // Otherwise kernels compute it with integers.
+  bool has_exact_division = true;  // Of f32, and square roots too. Otherwise kernels compute them.
   bool has_masked_memory = false;  // Loads and stores under a lane mask are as fast as plain ones.
   Subnormals subnormals = Subnormals::kFast;
   int64_t l2_cache_bytes = 512 << 10;    // For one core.
   std::vector<MatrixUnit> matrix_units;  // The fastest first.
 
-  std::shared_ptr<const GpuBackEnd> gpu;  // Null for a CPU.
-  int warp_size = 0;
+  std::optional<GpuLimits> gpu;     // None for a CPU.
   bool has_matrix_library = false;  // Large products are kept plain, for it to take.
 };
 

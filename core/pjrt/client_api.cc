@@ -78,14 +78,14 @@ absl::StatusOr<Options> ReadCreateOptions(const Args& args) {
 }
 
 absl::StatusOr<PJRT_TopologyDescription> DescribeCompiler(Target target, const Options& options) {
-  if (target.gpu != nullptr) {
+  if (target.gpu) {
     TENON_ASSIGN_OR_RETURN(target.matrix_units,
                            ChooseGpuUnits(target.matrix_units, options.matrix_units));
   }
   const std::string build = BuildId();
   std::string settings =
       Format("%s %s %s %d %d %d %d %d %d", target.triple, target.cpu, target.features,
-             target.vector_bytes, target.l2_cache_bytes, target.warp_size,
+             target.vector_bytes, target.l2_cache_bytes, target.gpu ? target.gpu->warp_size : 0,
              target.has_matrix_library, static_cast<int>(target.subnormals), options.optimize);
   for (const MatrixUnit& unit : target.matrix_units) absl::StrAppend(&settings, " ", unit.name);
   if (options.prefers_tf32) absl::StrAppend(&settings, " tf32");

@@ -128,8 +128,7 @@ absl::StatusOr<bool> AreUnitsSound(PJRT_Client& client, const PJRT_Device& devic
 absl::Status AvoidFaultyUnits(PJRT_Client& client, const PJRT_Device& device,
                               PJRT_Executable& executable) {
   const Program& program = *executable.program;
-  if (client.topology.target.gpu == nullptr || !program.plan.has_matrix_steps)
-    return absl::OkStatus();
+  if (!client.topology.target.gpu || !program.plan.has_matrix_steps) return absl::OkStatus();
   TENON_ASSIGN_OR_RETURN(const bool are_sound, AreUnitsSound(client, device));
   if (are_sound) return absl::OkStatus();
   PJRT_TopologyDescription topology = client.topology;

@@ -151,6 +151,8 @@ constexpr OptionInfo kOptions[] = {
     {"f32_products", [](auto text, auto& to) { return ParseProducts(text, to.prefers_tf32); }},
     {"graphs", [](auto text, auto& to) { return ParseGraphs(text, to.graphs); }},
     {"visible_devices", [](auto text, auto& to) { return ParseDevices(text, to.visible_devices); }},
+    {"vulkan_software", [](auto text, auto& to) { return ParseSwitch(text, to.vulkan_software); }},
+    {"vulkan_without", [](auto text, auto& to) { return ParseText(text, to.vulkan_without); }},
     {"dump_dir", [](auto text, auto& to) { return ParsePath(text, to.dump_dir); }},
     {"optimize", [](auto text, auto& to) { return ParseSwitch(text, to.optimize); }},
     {"verify", [](auto text, auto& to) { return ParseSwitch(text, to.verify); }},

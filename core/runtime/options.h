@@ -28,6 +28,8 @@ struct Options {
   std::string cublas;
   std::optional<bool> graphs;        // None leaves it to the plugin.
   std::vector<int> visible_devices;  // Empty for all.
+  bool vulkan_software = false;
+  std::string vulkan_without;
   std::string dump_dir;
   bool optimize = true;
   bool verify = false;

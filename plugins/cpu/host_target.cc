@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "core/base/status.h"
+#include "core/compiler/codegen/object_file.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/TargetParser/Host.h"
@@ -119,7 +120,7 @@ absl::StatusOr<std::vector<MatrixUnit>> ChooseUnits(const Features& features,
 
 absl::StatusOr<Target> DetectHostTarget(absl::string_view cap, absl::string_view units) {
   static const Host& host = *new Host(AskLlvm());
-  Target target{.triple = host.triple};
+  Target target{.generator = std::make_shared<LlvmGenerator>(), .triple = host.triple};
   const InstructionSet* set = BestInstructionSet(host.features);
   if (cap == "native") {
     target.cpu = host.cpu;

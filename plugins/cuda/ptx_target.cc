@@ -214,13 +214,13 @@ absl::StatusOr<Target> PtxTarget(int compute_capability, int driver_version) {
     if (compute_capability < baseline.compute_capability) continue;
     if (driver_version != 0 && driver_version < baseline.driver_version) continue;
     const std::string cpu = absl::StrCat("sm_", baseline.compute_capability);
-    return Target{.triple = "nvptx64-nvidia-cuda",
+    return Target{.generator = std::make_shared<PtxBackEnd>(baseline.compute_capability),
+                  .triple = "nvptx64-nvidia-cuda",
                   .cpu = cpu,
                   .features = absl::StrCat("+ptx", baseline.ptx_version),
                   .has_fma = true,
                   .matrix_units = GpuUnitsOf(cpu),
-                  .gpu = std::make_shared<PtxBackEnd>(baseline.compute_capability),
-                  .warp_size = kWarpSize};
+                  .gpu = GpuLimits{.warp_size = kWarpSize}};
   }
   const Baseline& oldest = std::end(kBaselines)[-1];
   if (compute_capability < oldest.compute_capability) {

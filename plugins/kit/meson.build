@@ -2,8 +2,8 @@
 kit_dir = lib_dir / 'tenon' / 'kit'
 foreach folder, names : {
   'core/base': ['element_type.h', 'format.h', 'grid.h', 'hash_table.h', 'shape.h', 'status.h'],
-  'core/compiler': ['matrix_units.h', 'target.h'],
-  'core/compiler/codegen': ['gpu_back_end.h'],
+  'core/compiler': ['code_generator.h', 'matrix_units.h', 'target.h'],
+  'core/compiler/codegen': ['gpu_back_end.h', 'object_file.h'],
   'core/pjrt': ['plugin.h'],
   'core/plan': ['block_product.h', 'external_call.h', 'host_kernel.h', 'plan.h'],
   'core/runtime': ['device.h', 'float_modes.h', 'host_array.h', 'options.h'],

@@ -199,14 +199,14 @@ absl::StatusOr<Target> AmdgpuTarget(absl::string_view gcn_arch_name, int wave_si
   auto back_end = std::make_shared<AmdgpuBackEnd>(cpu, wave_size);
   // WMMA has other layouts in a wave of 64.
   const bool has_units = !has_wave32 || wave_size == 32;
-  return Target{.triple = "amdgcn-amd-amdhsa",
+  return Target{.generator = back_end,
+                .triple = "amdgcn-amd-amdhsa",
                 .cpu = cpu,
                 .features = back_end->features(),
                 .has_fma = true,
                 .matrix_units = has_units ? GpuUnitsOf(cpu) : std::vector<MatrixUnit>(),
-                .gpu = back_end,
                 // From gfx10 on, ds_bpermute may not reach the other half of a wave of 64.
-                .warp_size = has_wave32 ? 32 : 64};
+                .gpu = GpuLimits{.warp_size = has_wave32 ? 32 : 64}};
 }
 
 }  // namespace tenon

@@ -2,7 +2,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "core/compiler/codegen/object_file.h"
+#include "core/compiler/code_generator.h"
+#include "core/compiler/kernel/kernel.h"
 #include "plugins/cpu/host_target.h"
 
 namespace tenon {
@@ -14,8 +15,8 @@ TEST(Codegen, RefusesAnOperationOfAnotherKindOfDevice) {
   KernelLibrary library;
   const int kernel = library.Add({.instructions = {{Operation::kBarrier}}, .body = {0}});
   const Target target = *DetectHostTarget("native");
-  EXPECT_THAT(PrintLlvmIr(library, target), HasSubstr("another kind of device"));
-  const absl::Status status = CompileObject(library, {kernel}, target).status();
+  EXPECT_THAT(target.generator->PrintIr(library, target), HasSubstr("another kind of device"));
+  const absl::Status status = target.generator->CompileObject(library, {kernel}, target).status();
   EXPECT_EQ(status.code(), absl::StatusCode::kInternal);
   EXPECT_THAT(std::string(status.message()), HasSubstr("another kind of device"));
 }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "absl/strings/str_replace.h"
+#include "core/compiler/codegen/object_file.h"
 #include "core/compiler/compile.h"
 #include "llvm-c/Core.h"
 #include "llvm-c/Object.h"
@@ -71,7 +72,8 @@ TEST(MachO, KernelsImportOnlyWhatThePluginSupplies) {
   LLVMInitializeAArch64Target();
   LLVMInitializeAArch64TargetMC();
   LLVMInitializeAArch64AsmPrinter();
-  const Target target = {.triple = "arm64-apple-darwin23.0.0",
+  const Target target = {.generator = std::make_shared<LlvmGenerator>(),
+                         .triple = "arm64-apple-darwin23.0.0",
                          .cpu = "apple-m1",
                          .vector_registers = 32,
                          .has_fma = true};

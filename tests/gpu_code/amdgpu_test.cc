@@ -180,7 +180,7 @@ TEST(Amdgpu, DividesTwentyFourBitsAsIntegers) {
 TEST(AmdgpuTarget, TakesTheNameThatHipGives) {
   const Target target = AmdgpuTarget("gfx90a:sramecc+:xnack-", 0).value();
   EXPECT_EQ(target.cpu, "gfx90a");
-  EXPECT_EQ(target.warp_size, 64);
+  EXPECT_EQ(target.gpu->warp_size, 64);
 }
 
 TEST(AmdgpuTarget, RefusesWhatLlvmWouldGuessAt) {

@@ -1,14 +1,14 @@
 #include "core/compiler/codegen/generate.h"
 
 #include <atomic>
-#include <exception>
-#include <thread>
 
-#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
 #include "core/base/status.h"
+#include "core/base/threads.h"
+#include "core/compiler/code_generator.h"
 #include "core/compiler/codegen/disk_cache.h"
 #include "core/compiler/codegen/memory_cache.h"
-#include "core/compiler/codegen/object_file.h"
+#include "core/compiler/gpu_limits.h"
 
 namespace tenon {
 namespace {
@@ -40,7 +40,8 @@ std::vector<Batch> MakeBatches(const KernelLibrary& library, const Target& targe
   }
   const int64_t wanted = std::max(std::min<int64_t>(threads, total / kMinInstructions),
                                   total / kBatchInstructions + 1);
-  std::vector<Batch> batches(std::min<int64_t>(wanted, std::ssize(kernels)));
+  const int64_t most = std::ssize(kernels);
+  std::vector<Batch> batches(target.generator->SharesObjects() ? std::min(wanted, most) : most);
   std::ranges::sort(kernels, std::greater(), size_of);
   for (int kernel : kernels) {
     Batch& lightest = *std::ranges::min_element(batches, {}, &Batch::instructions);
@@ -50,19 +51,6 @@ std::vector<Batch> MakeBatches(const KernelLibrary& library, const Target& targe
   batches.insert(batches.end(), routines.begin(), routines.end());
   std::ranges::sort(batches, std::greater(), &Batch::instructions);
   return batches;
-}
-
-// Runs `work` on the calling thread, and on as many more as can be started up to `threads`.
-void RunOnThreads(int64_t threads, absl::FunctionRef<void()> work) {
-  std::vector<std::thread> helpers;
-  const absl::Cleanup joiner = [&] {
-    for (std::thread& helper : helpers) helper.join();
-  };
-  try {
-    while (std::ssize(helpers) + 1 < threads) helpers.emplace_back(work);
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
-  }
-  work();
 }
 
 // Gives each batch its object or an error. One that is left with neither ran out of memory.
@@ -78,7 +66,7 @@ void FindOnDiskOrCompile(std::vector<Batch*> batches, const KernelLibrary& libra
     for (size_t i = next++; i < batches.size(); i = next++) {
       Batch& batch = *batches[i];
       try {
-        batch.object = CompileObject(library, batch.kernels, target);
+        batch.object = target.generator->CompileObject(library, batch.kernels, target);
         if (batch.object->ok()) disk.Keep(batch.key, **batch.object);
       } catch (const std::bad_alloc&) {
         batch.object.reset();
@@ -89,9 +77,15 @@ void FindOnDiskOrCompile(std::vector<Batch*> batches, const KernelLibrary& libra
 
 }  // namespace
 
+std::string TargetKey(const Target& target) {
+  return absl::StrCat(target.triple, " ", target.cpu, " ", target.features, " ",
+                      target.vector_bytes, target.has_fma, target.has_masked_memory);
+}
+
 absl::StatusOr<std::vector<std::string>> GenerateCode(const KernelLibrary& library,
                                                       const Target& target, int threads,
                                                       const CacheSettings& cache) {
+  if (target.gpu) TENON_RETURN_IF_ERROR(CheckLaunches(library, *target.gpu));
   std::vector<Batch> batches = MakeBatches(library, target, threads);
   std::vector<Batch*> missing;
   for (Batch& batch : batches) {

@@ -11,6 +11,9 @@
 
 namespace tenon {
 
+// Different for any two targets that give different code.
+std::string TargetKey(const Target& target);
+
 // Objects that together define every kernel of `library`, compiled on up to `threads` threads. A
 // CPU's are relocatable; a driver loads each of a GPU's on its own. Objects are looked for in
 // memory, and then in `cache`, before they are compiled.

@@ -1,9 +1,10 @@
-// All that differs between GPU vendors in code generation. A plugin implements it.
+// All that differs between GPU vendors in code generation through LLVM. A plugin implements it.
 #pragma once
 
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "core/compiler/codegen/object_file.h"
 #include "core/compiler/matrix_units.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Support/CodeGen.h"
@@ -18,11 +19,8 @@ namespace tenon {
 inline constexpr unsigned kGlobalAddressSpace = 1;
 inline constexpr unsigned kSharedAddressSpace = 3;
 
-// Several threads use one at once.
-class GpuBackEnd {
+class GpuBackEnd : public LlvmGenerator {
  public:
-  virtual ~GpuBackEnd() = default;
-
   // Makes `function` an entry point, for blocks of exactly `threads` threads.
   virtual void MarkKernel(llvm::Function& function, int threads) const = 0;
 
@@ -46,6 +44,9 @@ class GpuBackEnd {
   virtual absl::Status Prepare(llvm::Module& module, llvm::TargetMachine& machine) const = 0;
   virtual llvm::CodeGenFileType FileType() const = 0;
   virtual absl::StatusOr<std::string> MakeLoadable(std::string file) const = 0;
+
+ private:
+  const GpuBackEnd* gpu() const final { return this; }
 };
 
 }  // namespace tenon

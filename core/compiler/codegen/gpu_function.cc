@@ -16,28 +16,6 @@ namespace {
 constexpr int64_t kWidestAccessBytes = 16;
 constexpr auto kRelaxed = llvm::AtomicOrdering::Monotonic;
 
-// LLVM checks none of these; a driver would refuse the module or the launch.
-absl::Status CheckLaunchLimits(const Kernel& kernel) {
-  const struct {
-    const char* what;
-    int64_t needed;
-    int64_t most;
-  } limits[] = {
-      {"buffers", kernel.arguments, 480},
-      {"threads in a block", kernel.threads, 1024},
-      {"bytes of shared memory", kernel.scratch_bytes, 48 << 10},
-      {"blocks", kernel.tasks, INT32_MAX},
-      {"threads", std::min<int64_t>(kernel.tasks, INT32_MAX) * kernel.threads, UINT32_MAX},
-  };
-  for (const auto& limit : limits) {
-    if (limit.needed > limit.most) {
-      return Unimplemented("a kernel needs %d %s, and a GPU allows %d. Split the computation.",
-                           limit.needed, limit.what, limit.most);
-    }
-  }
-  return absl::OkStatus();
-}
-
 std::optional<llvm::AtomicRMWInst::BinOp> AtomicOperation(Opcode opcode, bool is_float) {
   using Atomic = llvm::AtomicRMWInst;
   switch (opcode) {
@@ -55,8 +33,9 @@ std::optional<llvm::AtomicRMWInst::BinOp> AtomicOperation(Opcode opcode, bool is
 
 class GpuEmitter final : public FunctionEmitter {
  public:
-  GpuEmitter(const KernelLibrary& library, llvm::Function* function, const Target& target)
-      : FunctionEmitter(library, function), target_(target), gpu_(*target.gpu) {}
+  GpuEmitter(const KernelLibrary& library, llvm::Function* function, const Target& target,
+             const GpuBackEnd& gpu)
+      : FunctionEmitter(library, function), target_(target), gpu_(gpu) {}
 
  protected:
   absl::StatusOr<llvm::Value*> EmitOperation(const Instruction& at, Operands operands) override {
@@ -259,8 +238,7 @@ class GpuEmitter final : public FunctionEmitter {
 }  // namespace
 
 absl::Status DefineGpuFunction(const KernelLibrary& library, const Kernel& kernel,
-                               const Target& target, llvm::Module& module) {
-  TENON_RETURN_IF_ERROR(CheckLaunchLimits(kernel));
+                               const Target& target, const GpuBackEnd& gpu, llvm::Module& module) {
   llvm::LLVMContext& context = module.getContext();
   const std::vector<llvm::Type*> buffers(kernel.arguments,
                                          llvm::PointerType::get(context, kGlobalAddressSpace));
@@ -270,8 +248,8 @@ absl::Status DefineGpuFunction(const KernelLibrary& library, const Kernel& kerne
   function->addFnAttr(llvm::Attribute::NoUnwind);
   function->addFnAttr(llvm::Attribute::Convergent);
   function->addFnAttr("no-jump-tables", "true");  // An indirect branch is slow on a GPU.
-  target.gpu->MarkKernel(*function, kernel.threads);
-  return GpuEmitter(library, function, target).Define(kernel);
+  gpu.MarkKernel(*function, kernel.threads);
+  return GpuEmitter(library, function, target, gpu).Define(kernel);
 }
 
 }  // namespace tenon

@@ -1,12 +1,14 @@
+core_sources += files('disk_cache.cc', 'generate.cc', 'memory_cache.cc')
+if not llvm.found()
+  subdir_done()
+endif
+
 core_sources += files(
-  'disk_cache.cc',
   'function_emitter.cc',
-  'generate.cc',
   'gpu_function.cc',
   'host_function.cc',
   'llvm_values.cc',
   'matrix_steps.cc',
-  'memory_cache.cc',
   'object_file.cc',
 )
 

@@ -5,9 +5,9 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "absl/strings/str_cat.h"
 #include "core/base/status.h"
 #include "core/compiler/codegen/functions.h"
+#include "core/compiler/codegen/generate.h"
 #include "core/compiler/codegen/gpu_back_end.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/IR/DiagnosticInfo.h"
@@ -127,13 +127,13 @@ struct Job {
 };
 
 absl::Status DefineKernels(const KernelLibrary& library, absl::Span<const int> kernels,
-                           const Target& target, llvm::Module& module) {
+                           const Target& target, const GpuBackEnd* gpu, llvm::Module& module) {
   for (int number : kernels) {
     const Kernel& kernel = library[number];
-    if (!target.gpu) {
+    if (gpu == nullptr) {
       TENON_RETURN_IF_ERROR(DefineHostFunction(library, kernel, target, module));
     } else if (!kernel.is_routine) {
-      TENON_RETURN_IF_ERROR(DefineGpuFunction(library, kernel, target, module));
+      TENON_RETURN_IF_ERROR(DefineGpuFunction(library, kernel, target, *gpu, module));
     }
   }
   return absl::OkStatus();
@@ -168,13 +168,9 @@ void SetLlvmOption(const char* name, const char* value) {
   if (option != nullptr) option->addOccurrence(0, name, value);
 }
 
-std::string TargetKey(const Target& target) {
-  return absl::StrCat(target.triple, " ", target.cpu, " ", target.features, " ",
-                      target.vector_bytes, target.has_fma, target.has_masked_memory);
-}
-
-absl::StatusOr<std::string> CompileObject(const KernelLibrary& library,
-                                          absl::Span<const int> kernels, const Target& target) {
+absl::StatusOr<std::string> LlvmGenerator::CompileObject(const KernelLibrary& library,
+                                                         absl::Span<const int> kernels,
+                                                         const Target& target) const {
   auto job = std::make_unique<Job>();
   TENON_ASSIGN_OR_RETURN(job->generator, GeneratorPool::Get().Take(target));
   job->context.setDiscardValueNames(true);
@@ -187,8 +183,8 @@ absl::StatusOr<std::string> CompileObject(const KernelLibrary& library,
 #endif
   std::string object;
   try {
-    TENON_RETURN_IF_ERROR(DefineKernels(library, kernels, target, job->module));
-    TENON_ASSIGN_OR_RETURN(object, RunBackEnd(*job, target.gpu.get()));
+    TENON_RETURN_IF_ERROR(DefineKernels(library, kernels, target, gpu(), job->module));
+    TENON_ASSIGN_OR_RETURN(object, RunBackEnd(*job, gpu()));
   } catch (const LlvmFailure& failure) {
     // LLVM was unwound without its destructors, so nothing that it touched can be freed.
     [[maybe_unused]] const Job* abandoned = job.release();
@@ -203,12 +199,16 @@ absl::StatusOr<std::string> CompileObject(const KernelLibrary& library,
   return object;
 }
 
-std::string PrintLlvmIr(const KernelLibrary& library, const Target& target) {
+absl::string_view LlvmGenerator::ObjectExtension() const {
+  return gpu() && gpu()->FileType() == llvm::CodeGenFileType::AssemblyFile ? "ptx" : "o";
+}
+
+std::string LlvmGenerator::PrintIr(const KernelLibrary& library, const Target& target) const {
   llvm::LLVMContext context;
   llvm::Module module("tenon", context);
   std::vector<int> kernels(library.size());
   std::iota(kernels.begin(), kernels.end(), 0);
-  std::string text(DefineKernels(library, kernels, target, module).message());
+  std::string text(DefineKernels(library, kernels, target, gpu(), module).message());
   llvm::raw_string_ostream stream(text);
   module.print(stream, nullptr);
   return text;

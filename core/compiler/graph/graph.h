@@ -120,7 +120,7 @@ enum class Phase : uint8_t {
 };
 
 struct Graph {
-  explicit Graph(bool has_fma) : scalars(has_fma) {}
+  explicit Graph(bool has_fma, bool has_f64 = true) : scalars(has_fma, has_f64) {}
 
   const TensorType& type(TensorId tensor) const { return tensors[tensor].type; }
   int64_t elements(TensorId tensor) const { return Product(type(tensor).dims); }

@@ -126,7 +126,7 @@ struct Routine {
 
 class ScalarGraph {
  public:
-  explicit ScalarGraph(bool has_fma) : has_fma_(has_fma) {}
+  explicit ScalarGraph(bool has_fma, bool has_f64 = true) : has_fma_(has_fma), has_f64_(has_f64) {}
   ScalarGraph(const ScalarGraph&) = delete;
   ScalarGraph& operator=(const ScalarGraph&) = delete;
 
@@ -149,6 +149,8 @@ class ScalarGraph {
   const Routine& routine(int number) const { return routines_[number]; }
 
   bool has_fma() const { return has_fma_; }
+  // Without it f64 still works, but is too slow for a common f32 function to lean on.
+  bool has_f64() const { return has_f64_; }
 
   // A number with which to mark the nodes that a new walk has seen. Walks do not nest.
   int64_t BeginWalk() { return ++walks_; }
@@ -165,6 +167,7 @@ class ScalarGraph {
   };
 
   bool has_fma_;
+  bool has_f64_;
   std::deque<ScalarNode> nodes_;
   HashSet<const ScalarNode*, NodeHash, NodeEqual> interned_;
   std::deque<Routine> routines_;
@@ -237,7 +240,7 @@ Scalar Floor(Scalar x);
 Scalar Ceil(Scalar x);
 Scalar Trunc(Scalar x);
 Scalar RoundEven(Scalar x);
-// x * y + z with one rounding. It is a slow library call on a target without the instruction.
+// x * y + z with one rounding. It is slow on a target without the instruction.
 Scalar Fma(Operand x, Operand y, Operand z);
 // x * y + z, fused where the target can.
 Scalar MulAdd(Operand x, Operand y, Operand z);

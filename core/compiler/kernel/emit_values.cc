@@ -120,7 +120,7 @@ Value KernelBuilder::EmitWide(Scalar x) {
 
 // A CPU's lone indices take 64 bits, as its addresses do. Others take 32 where the range allows.
 ScalarType KernelBuilder::IndexType(bool is_vector, bool fits_32_bits) const {
-  const bool is_narrow = fits_32_bits && (is_vector || context_.target.gpu != nullptr);
+  const bool is_narrow = fits_32_bits && (is_vector || context_.target.gpu);
   return is_narrow ? ScalarType::kI32 : ScalarType::kI64;
 }
 

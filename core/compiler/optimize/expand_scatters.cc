@@ -7,11 +7,13 @@ namespace {
 // So few points that may collide are left to one thread, in order.
 constexpr int64_t kMaxOrderedPoints = 32;
 
-// The store as an atomic one, if it joins a value into the element in a way that GPUs have.
-std::optional<Store> AsAtomic(Store store) {
+// The store as an atomic one, if it joins a value into the element in a way that the GPU has.
+std::optional<Store> AsAtomic(Store store, const GpuLimits& gpu) {
   using enum Opcode;
   const Scalar joined = store.value;
-  if (BitWidth(joined.type()) < 32 || joined->operands.size() != 2) return std::nullopt;
+  const int bits = BitWidth(joined.type());
+  const bool has_width = bits == 32 || (bits == 64 && gpu.has_64_bit_atomics);
+  if (!has_width || joined->operands.size() != 2) return std::nullopt;
   const Scalar old = Load(joined.type(), store.tensor, store.index, store.guard);
   const bool old_is_first = joined->operands[0] == old;
   const Scalar value = joined->operands[old_is_first ? 1 : 0];
@@ -99,10 +101,11 @@ class SortedScatter {
 
 }  // namespace
 
-void ExpandScatters(Graph& graph) {
+void ExpandScatters(Graph& graph, const Target& target) {
   ExpandStages(graph, [&](Stage stage) -> std::vector<Stage> {
     if (!stage.is_update() || Product(stage.serial) <= kMaxOrderedPoints) return {std::move(stage)};
-    if (const auto atomic = AsAtomic(stage.stores[0]); atomic && stage.stores.size() == 1) {
+    const std::optional<Store> atomic = AsAtomic(stage.stores[0], *target.gpu);
+    if (atomic && stage.stores.size() == 1) {
       return {{.kind = Stage::Kind::kUpdate,
                .parallel = stage.extents(),
                .stores = {*atomic},

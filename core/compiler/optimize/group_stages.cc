@@ -25,7 +25,11 @@ struct Limits {
 
 // A CPU keeps a row in its second-level cache, and a GPU in shared memory.
 constexpr Limits kCpuLimits = {kWorkPerTask, 8, 8, 64 << 10, INT64_MAX};
-constexpr Limits kGpuLimits = {16 << 10, 32, 1024, 16 << 10, 32 << 10};
+
+// A third of shared memory is left for joining folds.
+Limits LimitsOf(const GpuLimits& gpu) {
+  return {16 << 10, 32, 1024, 16 << 10, gpu.shared_bytes * 2 / 3};
+}
 
 // Whether cutting the first axis into narrow pieces costs the stage nothing.
 bool SplitsIntoRows(const Stage& stage) {
@@ -169,8 +173,9 @@ class Grouper {
 }  // namespace
 
 void GroupStages(Graph& graph, const Target& target, bool fuse) {
+  const Limits limits = target.gpu ? LimitsOf(*target.gpu) : kCpuLimits;
   ForEachBlock(graph, [&](Block& block) {
-    Grouper grouper(graph, target.gpu ? kGpuLimits : kCpuLimits, fuse);
+    Grouper grouper(graph, limits, fuse);
     for (Node& node : block.nodes) grouper.Add(std::move(node));
     block.nodes = std::move(grouper).TakeNodes(block.results);
   });

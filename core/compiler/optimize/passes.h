@@ -66,7 +66,7 @@ void SplitFolds(Graph& graph, const Target& target);
 
 // For GPUs: makes the points of an Update that may collide parallel, with atomic stores or by
 // sorting them by destination.
-void ExpandScatters(Graph& graph);
+void ExpandScatters(Graph& graph, const Target& target);
 
 // For GPUs: turns each sort into passes of parallel merges.
 void ExpandSorts(Graph& graph);

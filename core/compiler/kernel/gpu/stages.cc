@@ -11,7 +11,7 @@ namespace {
 // Threads that exchange values need whole warps.
 int BlockSize(const ThreadSchedule& schedule, const Target& target) {
   const int64_t threads =
-      schedule.team > 1 ? RoundUp(schedule.threads, target.warp_size) : schedule.threads;
+      schedule.team > 1 ? RoundUp(schedule.threads, target.gpu->warp_size) : schedule.threads;
   return std::bit_ceil<uint64_t>(std::min<int64_t>(threads, kBlockThreads));
 }
 

@@ -74,9 +74,11 @@ class TeamFold {
   }
 
   void Emit() {
-    const int warp = builder_.context().target.warp_size;
+    const int warp = builder_.context().target.gpu->warp_size;
     State state = JoinNeighbours(FoldShare(), std::min(schedule_.team, warp));
-    if (schedule_.team > warp) state = JoinWarps(state, warp);
+    for (int joined = warp; joined < schedule_.team; joined *= warp) {
+      state = JoinRuns(state, joined, std::min(schedule_.team / joined, warp));
+    }
     builder_.If(has_point_ & Eq(member_, 0), [&] { Finish(state); });
   }
 
@@ -124,21 +126,21 @@ class TeamFold {
     return state;
   }
 
-  State JoinWarps(State state, int warp) {
-    const int warps = schedule_.team / warp;
+  // The first of each `run` threads has their join. Does as much for `count` such runs together.
+  State JoinRuns(State state, int run, int count) {
     const Scalar thread = worker_.in_block;
     Tensors shared;
     for (Scalar x : state) {
-      shared.push_back(builder_.Scratch(x.type(), worker_.block_size / warp));
-      builder_.Store({shared.back(), {FloorDiv(thread, warp)}, x, Eq(FloorMod(thread, warp), 0)});
+      shared.push_back(builder_.Scratch(x.type(), worker_.block_size / run));
+      builder_.Store({shared.back(), {FloorDiv(thread, run)}, x, Eq(FloorMod(thread, run), 0)});
     }
     builder_.Barrier();
-    const Scalar place = FloorDiv(thread, schedule_.team) * warps + FloorMod(thread, warps);
+    const Scalar place = FloorDiv(thread, int64_t{run} * count) * count + FloorMod(thread, count);
     for (size_t i = 0; i < state.size(); ++i) {
       state[i] = builder_.LoadNow(state[i].type(), shared[i], place);
     }
     builder_.Barrier();  // The block may come here again, with other points.
-    return JoinNeighbours(state, warps);
+    return JoinNeighbours(state, count);
   }
 
   // Each state has the accumulators of a partial fold, of which `folds` may use only the first.

@@ -10,6 +10,7 @@ constexpr int kSide = 32;
 constexpr int kPaddedSide = kSide + 1;  // Puts the elements of a column in different banks.
 constexpr int kRowsAtOnce = kBlockThreads / kSide;
 constexpr size_t kMaxTiles = 4;
+constexpr int64_t kLargestTileBytes = sizeof(int64_t) * kSide * kPaddedSide;
 
 struct Transposition {
   int written_axis = 0;
@@ -17,7 +18,7 @@ struct Transposition {
   std::vector<Scalar> loads;
 };
 
-std::optional<Transposition> FindTransposition(const Stage& stage) {
+std::optional<Transposition> FindTransposition(const Stage& stage, const GpuLimits& gpu) {
   if (!stage.is_map()) return std::nullopt;
   std::vector<int> axes = AxisRange(0, stage.rank());
   std::erase_if(axes, [&](int axis) { return stage.parallel[axis] < kSide / 2; });
@@ -30,7 +31,8 @@ std::optional<Transposition> FindTransposition(const Stage& stage) {
       return Stride(Position(load), read) != 1 ||
              std::abs(Stride(Position(load), *written).value_or(0)) <= kMaxShuffledStride;
     });
-    loads.resize(std::min(loads.size(), kMaxTiles));
+    loads.resize(std::min<size_t>(
+        {loads.size(), kMaxTiles, static_cast<size_t>(gpu.shared_bytes / kLargestTileBytes)}));
     if (!loads.empty()) return Transposition{*written, read, std::move(loads)};
   }
   return std::nullopt;
@@ -39,7 +41,8 @@ std::optional<Transposition> FindTransposition(const Stage& stage) {
 }  // namespace
 
 bool EmitTiledTranspose(KernelBuilder& builder, const Stage& stage) {
-  const std::optional<Transposition> found = FindTransposition(stage);
+  const std::optional<Transposition> found =
+      FindTransposition(stage, *builder.context().target.gpu);
   if (!found) return false;
   ScalarGraph& scalars = builder.scalars();
   const int written = found->written_axis;

@@ -62,7 +62,7 @@ class WarpProductEmitter {
         summed_(AxisRange(stage_.parallel.size(), stage_.rank())),
         point_(builder, stage_),
         thread_(builder.Thread(kBlockThreads)) {
-    const int warp_size = builder.context().target.warp_size;
+    const int warp_size = builder.context().target.gpu->warp_size;
     fragments_ = FragmentsOf(unit, FloorMod(thread_, warp_size));
     warp_columns_ = kBlockThreads / warp_size / kWarpRows;
     warp_ = Delinearize(FloorDiv(thread_, warp_size), {kWarpRows, warp_columns_});

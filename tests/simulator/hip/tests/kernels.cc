@@ -35,6 +35,10 @@ void Check(const absl::Status& status) {
   if (!status.ok()) throw std::runtime_error(status.ToString());
 }
 
+const GpuBackEnd& BackEndOf(const Target& target) {
+  return static_cast<const GpuBackEnd&>(*target.generator);
+}
+
 // Through LLVM's C API, which is the same in every release.
 std::string EmitObject(llvm::Module& module, const Target& target) {
   LLVMTargetRef back_end = nullptr;
@@ -48,7 +52,7 @@ std::string EmitObject(llvm::Module& module, const Target& target) {
   LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine.get());
   LLVMSetModuleDataLayout(llvm::wrap(&module), layout);
   LLVMDisposeTargetData(layout);
-  Check(target.gpu->Prepare(module, *reinterpret_cast<llvm::TargetMachine*>(machine.get())));
+  Check(BackEndOf(target).Prepare(module, *reinterpret_cast<llvm::TargetMachine*>(machine.get())));
   LLVMMemoryBufferRef buffer = nullptr;
   char* error = nullptr;
   if (LLVMTargetMachineEmitToMemoryBuffer(machine.get(), llvm::wrap(&module), LLVMObjectFile,
@@ -82,8 +86,8 @@ std::string Compile(const std::string& body, int threads, const Gpu& gpu) {
   const Target target = AmdgpuTarget(gpu.processor, gpu.wave_size).value();
   llvm::LLVMContext context;
   const auto module = Parse(kPrologue + body + "\nret void\n}", context);
-  target.gpu->MarkKernel(*module->getFunction("k"), threads);
-  return target.gpu->MakeLoadable(EmitObject(*module, target)).value();
+  BackEndOf(target).MarkKernel(*module->getFunction("k"), threads);
+  return BackEndOf(target).MakeLoadable(EmitObject(*module, target)).value();
 }
 
 std::vector<std::optional<Wide>> Fold(const std::string& code, const std::vector<Wide>& inputs) {
