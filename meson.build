@@ -46,7 +46,8 @@ if plugins.length() > 0
 endif
 subdir('python')
 
-if gtest.found() and gmock.found()
+# The tests of the core need LLVM.
+if gtest.found() and gmock.found() and plugins != ['vulkan']
   subdir('bench')
   subdir('examples')
   subdir('tests')

@@ -21,7 +21,12 @@ STAMPS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ten
 TIDY = ["clang-tidy-22", "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<](.+?)[">]', re.MULTILINE)
 PRECOMPILED = re.compile(r" (-fpch-preprocess|-include(-pch)? \S+|-I\S+/pch)(?= )")
-SHELL_SCRIPTS = {ROOT / "dev", ROOT / ".ci" / "run", *ROOT.glob("packaging/*.sh")}
+SHELL_SCRIPTS = {
+    ROOT / "dev",
+    ROOT / ".ci/run",
+    ROOT / "tests/vulkan/on-lavapipe",
+    *ROOT.glob("packaging/*.sh"),
+}
 NAMESPACE = re.compile(r"^namespace (\S+) \{", re.MULTILINE)
 TYPE = re.compile(r"^(?:struct|class) (\w+)(?: [^;\n]*)? \{", re.MULTILINE)
 # These crash when an allocation fails.

@@ -17,4 +17,6 @@ core_library = static_library(
   pic: true,
   kwargs: kit_settings,
 )
-core = declare_dependency(link_with: core_library, dependencies: [absl, llvm, os])
+# The linker takes from the library only what a plugin uses.
+core_without_llvm = declare_dependency(link_with: core_library, dependencies: [absl, os])
+core = declare_dependency(dependencies: [core_without_llvm, llvm])

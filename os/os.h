@@ -1,5 +1,5 @@
 // All that differs between Linux and macOS. The rest of Tenon keeps to C++ and POSIX, except for
-// the GPU plugins, which exist only for Linux.
+// the CUDA and ROCm plugins, which exist only for Linux.
 #pragma once
 
 #include <cstddef>

@@ -15,7 +15,7 @@ install_mac_tools() {
 link_portable_headers() {
   local name
   mkdir -p "$mac_root/include" "$mac_root/pkgconfig"
-  for name in CLI absl nlohmann protozero xxhash.h; do
+  for name in CLI absl nlohmann protozero spirv vk_video vulkan xxhash.h; do
     ln -sfn "/usr/include/$name" "$mac_root/include/$name"
   done
   for name in CLI11 nlohmann_json zlib libzstd $(pkg-config --list-package-names | grep ^absl_); do
@@ -50,11 +50,14 @@ check_macos_build() {
   (
     cd "$mac_root" || exit  # Meson's test of the linker leaves an a.out.
     PATH=$mac_root/tools/bin:$PATH LLVM_CONFIG=$mac_root/llvm-config configure --cross-file "$mac_root/cross.ini" \
-      --cross-file "$root/packaging/aarch64-macos.ini" -Dplugins=cpu -Dtests=disabled -Dgloo=disabled -Doptimization=0
+      --cross-file "$root/packaging/aarch64-macos.ini" -Dplugins=cpu,vulkan -Dtests=disabled -Dgloo=disabled -Doptimization=0
   )
   LLVM_CONFIG=$mac_root/llvm-config ninja -C "$build"
-  [[ $(exports_of "$build/plugins/cpu/pjrt_c_api_tenon_cpu_plugin.dylib") == _GetPjrtApi ]] ||
-    die "the macOS plugin should export GetPjrtApi alone"
+  local plugin
+  for plugin in cpu vulkan; do
+    [[ $(exports_of "$build/plugins/$plugin/pjrt_c_api_tenon_${plugin}_plugin.dylib") == _GetPjrtApi ]] ||
+      die "the macOS $plugin plugin should export GetPjrtApi alone"
+  done
   [[ $(exports_of "$build/loader/libtenon_loader.0.dylib") =~ ^(_Tenon[A-Za-z]+ ?)+$ ]] ||
     die "the macOS loader should export its C API alone"
 }

@@ -10,12 +10,22 @@ if plugins.length() > 0
   foreach part : absl_parts
     libraries += {'absl_' + part: ['libabsl-dev', 'libabseil', 'abseil']}
   endforeach
-  # Of the system libraries that LLVM names, our components use only this and zlib.
-  libraries += {'libzstd': ['libzstd-dev', 'zstd', 'zstd']}
   headers += {
     'protozero/pbf_reader.hpp': ['libprotozero-dev', 'protozero', 'protozero'],
     'xxhash.h': ['libxxhash-dev', 'xxhash', 'xxhash'],
   }
+endif
+needs_llvm = plugins not in [[], ['vulkan']]
+if needs_llvm
+  # Of the system libraries that LLVM names, our components use only this and zlib.
+  libraries += {'libzstd': ['libzstd-dev', 'zstd', 'zstd']}
+endif
+vulkan_headers = {
+  'spirv/unified1/spirv.hpp': ['spirv-headers', 'spirv-headers', 'spirv-headers'],
+  'vulkan/vulkan_core.h': ['libvulkan-dev', 'libvulkan-headers', 'vulkan-headers'],
+}
+if 'vulkan' in plugins
+  headers += vulkan_headers
 endif
 if get_option('tests').enabled()
   libraries += {'gmock': ['libgmock-dev', 'gmock', 'googletest']}
@@ -58,6 +68,28 @@ foreach part : absl_parts
   absl += found['absl_' + part]
 endforeach
 
+# What lets a build run on an older glibc than it was made with.
+arc4random_source = files('arc4random.cc')
+if not is_macos
+  old_glibc_library = static_library(
+    'tenon_old_glibc',
+    'old_glibc.c',
+    gnu_symbol_visibility: 'hidden',
+    pic: true,
+    build_by_default: false,
+  )
+endif
+
+has_vulkan_headers = true
+foreach name, packages : vulkan_headers
+  has_vulkan_headers = has_vulkan_headers and cpp.has_header(name, args: homebrew_args)
+endforeach
+
+if not needs_llvm
+  llvm = dependency('', required: false)
+  subdir_done()
+endif
+
 # Meson's own search knows only the LLVM releases that are older than it. LLVM_CONFIG comes first,
 # then a machine file's or the path's llvm-config, then Debian's and Homebrew's.
 llvm_names = [run_command('sh', '-c', 'echo "${LLVM_CONFIG:-llvm-config}"', check: true).stdout().strip()]
@@ -88,15 +120,3 @@ llvm = declare_dependency(
   link_args: ['-L' + llvm_lib_dir] + run_command(llvm_link, check: true).stdout().split(),
   dependencies: [zlib, found['libzstd'], dependency('dl')],
 )
-
-# What lets a build run on an older glibc than it was made with.
-arc4random_source = files('arc4random.cc')
-if not is_macos
-  old_glibc_library = static_library(
-    'tenon_old_glibc',
-    'old_glibc.c',
-    gnu_symbol_visibility: 'hidden',
-    pic: true,
-    build_by_default: false,
-  )
-endif

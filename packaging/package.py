@@ -136,7 +136,7 @@ def make_archive(package: Package, prefix: Path) -> Path:
 def main() -> None:
     build = Path(sys.argv[1]).resolve()
     DIST.mkdir(exist_ok=True)
-    gpus = [gpu for gpu in ("cuda", "rocm") if (build / "plugins" / gpu).exists()]
+    gpus = [gpu for gpu in ("cuda", "rocm", "vulkan") if (build / "plugins" / gpu).exists()]
     for gpu in [None, *gpus]:
         for make in (make_archive, make_wheel):
             with tempfile.TemporaryDirectory() as folder:

@@ -30,6 +30,12 @@ plugin_settings = {
   'install_dir': plugin_install_dir,
 }
 
+plugin_targets = []
+if not llvm.found()
+  subdir('vulkan')
+  subdir_done()
+endif
+
 lld_libraries = []
 foreach name : ['lldELF', 'lldCommon']
   lld_libraries += cpp.find_library(name, dirs: llvm_lib_dir, static: true, required: false)
@@ -45,6 +51,7 @@ plugin_is_possible = {
   'cpu': true,
   'cuda': host_machine.system() == 'linux' and 'NVPTX' in llvm_back_ends,
   'rocm': host_machine.system() == 'linux' and 'AMDGPU' in llvm_back_ends and has_lld,
+  'vulkan': has_vulkan_headers,
 }
 plugins = []
 foreach plugin, is_possible : plugin_is_possible
@@ -75,7 +82,6 @@ host_code = declare_dependency(
   dependencies: core,
 )
 
-plugin_targets = []
 foreach plugin : plugins
   subdir(plugin)
 endforeach

@@ -22,6 +22,9 @@ endif
 if 'cuda' in plugins or 'rocm' in plugins
   subdir('gpu')
 endif
+if 'vulkan' in plugins
+  subdir('vulkan')
+endif
 
 foreach gpu : simulated_gpus
   plugin = gpu['plugin']

@@ -77,6 +77,19 @@ absl::StatusOr<Options> ReadCreateOptions(const Args& args) {
   return ReadOptions(given);
 }
 
+using Attributes = std::map<std::string, std::string>;
+
+Attributes LimitsOf(const Target& target) {
+  Attributes limits;
+  if (!target.gpu) return limits;
+  if (target.subnormals == Subnormals::kFlushed) limits["subnormals"] = "flushed";
+  if (!target.has_f64) limits["f64"] = "in software";
+  if (target.gpu->buffer_bytes < INT64_MAX) {
+    limits["largest_buffer"] = FormatBytes(target.gpu->buffer_bytes);
+  }
+  return limits;
+}
+
 absl::StatusOr<PJRT_TopologyDescription> DescribeCompiler(Target target, const Options& options) {
   if (target.gpu) {
     TENON_ASSIGN_OR_RETURN(target.matrix_units,
@@ -107,19 +120,12 @@ absl::StatusOr<PJRT_TopologyDescription> DescribeCompiler(Target target, const O
       .target = target,
       .compile_options = compile_options,
       .compiler_id = compiler_id,
+      .limits = std::make_shared<Attributes>(LimitsOf(target)),
   };
 }
 
-PJRT_DeviceDescription DescribeDevice(const std::string& platform, int id, int process,
-                                      const DeviceInfo& info) {
-  PJRT_DeviceDescription description = {
-      .id = id,
-      .process_index = process,
-      .kind = info.kind,
-      .name = absl::StrCat(platform, ":", id),
-      .representation = Format("TenonDevice(platform=%s, id=%d)", platform, id),
-  };
-  for (const auto& [name, value] : info.attributes) {
+void AddAttributes(const Attributes& attributes, PJRT_DeviceDescription& description) {
+  for (const auto& [name, value] : attributes) {
     description.attributes.push_back({.struct_size = PJRT_NamedValue_STRUCT_SIZE,
                                       .name = name.data(),
                                       .name_size = name.size(),
@@ -127,13 +133,26 @@ PJRT_DeviceDescription DescribeDevice(const std::string& platform, int id, int p
                                       .string_value = value.data(),
                                       .value_size = value.size()});
   }
+}
+
+PJRT_DeviceDescription DescribeDevice(const PJRT_TopologyDescription& topology, int id, int process,
+                                      const DeviceInfo& info) {
+  const std::string& platform = topology.platform_name;
+  PJRT_DeviceDescription description = {
+      .id = id,
+      .process_index = process,
+      .kind = info.kind,
+      .name = absl::StrCat(platform, ":", id),
+      .representation = Format("TenonDevice(platform=%s, id=%d)", platform, id),
+  };
+  AddAttributes(info.attributes, description);
+  AddAttributes(*topology.limits, description);
   return description;
 }
 
 PJRT_Device& AddDevice(PJRT_Client& client, int process, const DeviceInfo& info) {
   std::unique_ptr<PJRT_Device> owned(new PJRT_Device{
-      &client,
-      DescribeDevice(client.topology.platform_name, client.devices.size(), process, info)});
+      &client, DescribeDevice(client.topology, client.devices.size(), process, info)});
   PJRT_Device& device = *client.owned_devices.emplace_back(std::move(owned));
   client.topology.descriptions.push_back(&device.description);
   client.devices.push_back(&device);
@@ -169,10 +188,10 @@ absl::StatusOr<std::vector<std::vector<std::string>>> JoinJob(const PJRT_Client_
   kinds.reserve(hardware.devices.size());
   for (const auto& device : hardware.devices) kinds.push_back(device->info().kind);
   if (options.num_nodes == 1) return std::vector<std::vector<std::string>>{kinds};
+  TENON_ASSIGN_OR_RETURN(std::shared_ptr<KeyValueStore> store, ReadHostStore(args));
   if (this_plugin.open_engine == nullptr) {
     return Unimplemented("%s runs only in jobs of one process", this_plugin.platform_name);
   }
-  TENON_ASSIGN_OR_RETURN(std::shared_ptr<KeyValueStore> store, ReadHostStore(args));
   TENON_ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine, this_plugin.open_engine(options));
   client.network = std::make_shared<Network>(std::move(store), std::move(engine), options);
   return client.network->Introduce(kinds);
@@ -203,7 +222,7 @@ absl::Status Create(PJRT_Client_Create_Args& args) {
 void AddAbsentDevice(PJRT_TopologyDescription& topology, int process, absl::string_view kind) {
   const int id = topology.descriptions.size();
   topology.absent_devices.push_back(std::make_shared<PJRT_DeviceDescription>(
-      DescribeDevice(topology.platform_name, id, process, {.kind = std::string(kind)})));
+      DescribeDevice(topology, id, process, {.kind = std::string(kind)})));
   topology.descriptions.push_back(topology.absent_devices.back().get());
 }
 

@@ -51,7 +51,7 @@ struct PJRT_DeviceDescription {
   std::string kind;
   std::string name;                         // "tenon_cpu:0"
   std::string representation;               // "TenonDevice(platform=tenon_cpu, id=0)"
-  std::vector<PJRT_NamedValue> attributes;  // They point into the device's info.
+  std::vector<PJRT_NamedValue> attributes;  // They point into the device's info, and the limits.
 };
 
 // All that compiling needs to know.
@@ -61,6 +61,8 @@ struct PJRT_TopologyDescription {
   tenon::Target target;
   tenon::CompileOptions compile_options;
   std::string compiler_id;  // Where it is equal, a program compiles to the same plan.
+  // What the target lacks, which each of its devices shows among its attributes.
+  std::shared_ptr<const std::map<std::string, std::string>> limits;
   std::vector<PJRT_DeviceDescription*> descriptions;
   // Of a topology that no client owns.
   std::vector<std::shared_ptr<PJRT_DeviceDescription>> absent_devices;

@@ -5,6 +5,7 @@ core_sources += files(
   'collectives/exchange.cc',
   'collectives/meeting.cc',
   'collectives/network.cc',
+  'constants.cc',
   'event.cc',
   'executable.cc',
   'external/callee.cc',

@@ -78,8 +78,25 @@ auto Compile(const auto& compiler, const Request& request) {
   });
 }
 
+// A line for each of the first device's that is text. Tenon's plugins name what the device lacks.
+std::string DescribeAttributes(const host::Topology& topology) {
+  const auto devices = TENON_PJRT_CALL(
+      topology.api(), PJRT_TopologyDescription_GetDeviceDescriptions, .topology = topology.get());
+  if (devices.num_descriptions == 0) return "";
+  const auto found = TENON_PJRT_CALL(topology.api(), PJRT_DeviceDescription_Attributes,
+                                     .device_description = devices.descriptions[0]);
+  std::string lines;
+  for (const auto& [name, value] : host::ToOptions(found.attributes, found.num_attributes)) {
+    if (const auto* text = std::get_if<std::string>(&value)) {
+      lines += "  " + Printable(name + ": " + *text) + "\n";
+    }
+  }
+  return lines;
+}
+
 void Check(const Request& request) {
   std::string target;
+  std::string limits;
   if (request.architecture.empty()) {
     const host::Client client(request.platform);
     Compile(client, request);
@@ -88,8 +105,9 @@ void Check(const Request& request) {
     const host::Topology topology(request.platform, request.architecture);
     Compile(topology, request);
     target = topology.platform_name() + " on " + request.architecture;
+    limits = DescribeAttributes(topology);
   }
-  std::cout << Printable(request.program + ": compiles for " + target) << "\n";
+  std::cout << Printable(request.program + ": compiles for " + target) << "\n" << limits;
 }
 
 void Run(const Request& request) {

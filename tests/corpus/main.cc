@@ -32,9 +32,23 @@ constexpr std::string_view kKnownFailures[] = {
     "exponential_complex128",
 };
 
-bool IsKnownFailure(const Case& test) {
-  return std::ranges::count(kKnownFailures, std::filesystem::path(test.name).filename().string()) >
-         0;
+// Each has a subnormal argument or result, which a Vulkan driver may flush.
+constexpr std::string_view kNeedSubnormals[] = {
+    "acosh_complex128",  "acosh_complex64",         "asin_complex128",
+    "asinh_complex64",   "atan_complex128",         "atanh_complex128",
+    "atanh_complex64",   "ceil_op_test_bf16",       "ceil_op_test_f32",
+    "ceil_op_test_f64",  "floor_op_test_bf16",      "floor_op_test_f32",
+    "floor_op_test_f64", "log_complex128",          "log_complex64",
+    "log_float32",       "log_plus_one_complex128", "log_plus_one_complex64",
+    "sqrt_complex128",   "sqrt_complex64",          "sqrt_float32",
+    "sqrt_float64",      "square_complex128",       "square_float32",
+    "square_float64"};
+
+bool IsKnownFailure(const Case& test, const host::Device& device) {
+  const std::string name = std::filesystem::path(test.name).filename();
+  const bool flushes = device.attributes().contains("subnormals");
+  return std::ranges::count(kKnownFailures, name) > 0 ||
+         (flushes && std::ranges::count(kNeedSubnormals, name) > 0);
 }
 
 struct Options {
@@ -121,7 +135,7 @@ class Runner {
       }
       alarm(options_.timeout_seconds);
       const std::string failure = corpus_.Judge(test, client, client.devices().back());
-      if (!failure.empty() && IsKnownFailure(test)) ++tally.known;
+      if (!failure.empty() && IsKnownFailure(test, client.devices().back())) ++tally.known;
       Record(plugin, failure, tally);
       if (!failure.empty() && !StillWorks(client)) break;
     }

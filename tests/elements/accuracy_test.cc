@@ -1,6 +1,7 @@
 // Measures the error of each math function against long double, and prints it.
 // TENON_TEST_SAMPLES sets the number of random arguments.
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <complex>
@@ -12,6 +13,7 @@
 
 #include "core/compiler/elements/elements.h"
 #include "tests/elements/apply.h"
+#include "tests/support/subnormals.h"
 
 namespace tenon::test {
 namespace {
@@ -196,6 +198,21 @@ ElementType TypeFor(const Function& function) {
   return function.complex != nullptr ? ElementType::kC128 : ElementType::kF64;
 }
 
+// Whether an argument or a part of the exact result `i` is subnormal. Complex functions divide
+// their parts by up to 4 on the way.
+template <typename T>
+bool MeetsSubnormal(const Function& function, const std::vector<Column>& arguments, size_t i) {
+  const Real x = arguments.front()[i];
+  const Real y = arguments.back()[i];
+  const Pair exact = function.unary != nullptr    ? function.unary(x)
+                     : function.binary != nullptr ? function.binary(x, y)
+                                                  : function.complex({x, y});
+  const PJRT_Buffer_Type type = sizeof(T) == 4 ? F32.type : F64.type;
+  const int divisor = function.complex != nullptr ? 4 : 1;
+  return std::ranges::any_of(std::array{x, y, exact.real(), exact.imag()},
+                             [&](Real value) { return IsSubnormal(type, value / divisor); });
+}
+
 template <typename T>
 Column OnDevice(const Function& function, const std::vector<Column>& arguments) {
   std::vector<Array> operands;
@@ -211,15 +228,15 @@ Column OnDevice(const Function& function, const std::vector<Column>& arguments) 
   return outcome.arrays.empty() ? Column() : ToDoubles(outcome.arrays[0]);
 }
 
-// Constants fold to what a kernel computes, here that of a target without an FMA.
-template <typename T>
-Column FoldedWithoutFma(const Function& function, const std::vector<Column>& arguments) {
+// Constants fold to what a kernel computes, here that of a target that lacks something.
+template <typename T, bool kHasFma, bool kHasF64>
+Column Folded(const Function& function, const std::vector<Column>& arguments) {
   const ElementType type = TypeFor<T>(function);
   const hlo::Op op = {.name = function.op};
   std::optional<ScalarGraph> graph;
   Column results;
   for (size_t i = 0; i < arguments[0].size(); ++i) {
-    if (i % 100 == 0) graph.emplace(/*has_fma=*/false);
+    if (i % 100 == 0) graph.emplace(kHasFma, kHasF64);
     std::vector<Stored> operands;
     for (const Column& column : arguments) {
       if (operands.empty() || !IsComplex(type)) operands.emplace_back().type = type;
@@ -243,8 +260,11 @@ void ExpectAccurateAt(Evaluate evaluate, const Function& function,
   const Column results = evaluate(function, arguments);
   ASSERT_FALSE(results.empty()) << name;
   Column errors(arguments[0].size());
-  for (size_t i = 0; i < errors.size(); ++i)
+  const bool flushes = evaluate == OnDevice<T> && FlushesSubnormals();
+  for (size_t i = 0; i < errors.size(); ++i) {
+    if (flushes && MeetsSubnormal<T>(function, arguments, i)) continue;
     errors[i] = ErrorAt<T>(function, arguments, results, i);
+  }
   const size_t worst = std::ranges::max_element(errors) - errors.begin();
   std::printf("%-32s %.2f ULP\n", name.c_str(), errors[worst]);
   EXPECT_LE(errors[worst], function.ulps)
@@ -309,9 +329,14 @@ TEST_P(EveryDevice, HasGammaFunctionsRightToTheLastPlaceInF32) {
   }
 }
 
-TEST(WithoutFma, IsAccurateInF32) { ExpectAccurate<float>(FoldedWithoutFma<float>, 300); }
+TEST(WithoutFma, IsAccurateInF32) { ExpectAccurate<float>(Folded<float, false, true>, 300); }
 
-TEST(WithoutFma, IsAccurateInF64) { ExpectAccurate<double>(FoldedWithoutFma<double>, 300); }
+TEST(WithoutFma, IsAccurateInF64) { ExpectAccurate<double>(Folded<double, false, true>, 300); }
+
+TEST(WithoutF64, IsAccurateInF32) {
+  ExpectAccurate<float>(Folded<float, true, false>, 300);
+  ExpectAccurate<float>(Folded<float, false, false>, 300);
+}
 
 }  // namespace
 }  // namespace tenon::test

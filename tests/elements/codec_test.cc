@@ -5,6 +5,7 @@
 
 #include "loader/tools/elements.h"
 #include "tests/elements/apply.h"
+#include "tests/support/subnormals.h"
 
 namespace tenon::test {
 namespace {
@@ -43,7 +44,7 @@ std::vector<double> RoundingBoundaries(PJRT_Buffer_Type type) {
 }
 
 void ExpectConverts(const Array& from, const Array& to) {
-  EXPECT_THAT(RunOp("convert", {from}, to.type), Yields(to))
+  EXPECT_THAT(ExcuseSubnormals(RunOp("convert", {from}, to.type), to, {from}), Yields(to))
       << "from " << testing::PrintToString(from);
 }
 
@@ -144,7 +145,8 @@ TEST_P(EveryDevice, OrdersAndStepsThroughEveryNarrowFloat) {
     const Array top = narrow(std::vector(values.size() - 1, values.back()));
     EXPECT_THAT(RunOp("compare", {lower, upper}, Bools.type, kTotallyBelow),
                 Yields(Bools(std::vector(values.size() - 1, 1))));
-    EXPECT_THAT(RunOp("chlo.next_after", {lower, top}, narrow.type), Yields(upper));
+    const Outcome next = RunOp("chlo.next_after", {lower, top}, narrow.type);
+    EXPECT_THAT(ExcuseSubnormals(next, upper, {lower}), Yields(upper));
   }
 }
 

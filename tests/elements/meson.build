@@ -6,6 +6,7 @@ elements_test = executable(
     'codec_test.cc',
     'graph_test.cc',
     'ops_test.cc',
+    'soft_float_test.cc',
     'underflow_test.cc',
   ),
   dependencies: [core, test_support],

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "tests/elements/apply.h"
+#include "tests/support/subnormals.h"
 
 namespace tenon::test {
 namespace {
@@ -21,7 +22,8 @@ struct Case {
 
 void ExpectAll(std::initializer_list<Case> cases, Tolerance tolerance = {}) {
   for (const Case& c : cases) {
-    EXPECT_THAT(RunOp(c.op, c.operands, c.expected.type, c.attributes),
+    const Outcome outcome = RunOp(c.op, c.operands, c.expected.type, c.attributes);
+    EXPECT_THAT(ExcuseSubnormals(outcome, c.expected, c.operands),
                 YieldsNear(tolerance, c.expected))
         << c.op << " " << c.attributes << " of " << testing::PrintToString(c.operands);
   }
@@ -222,7 +224,9 @@ TEST_P(EveryDevice, RaisesFloatsToConstantPowers) {
       })";
     std::vector<double> powers = bases;
     for (double& x : powers) x = std::pow(x, exponent);
-    EXPECT_THAT(Execute(program, F64(bases)), YieldsNear({.ulps = 2}, F64(powers))) << exponent;
+    EXPECT_THAT(ExcuseSubnormals(Execute(program, F64(bases)), F64(powers)),
+                YieldsNear({.ulps = 2}, F64(powers)))
+        << exponent;
   }
 }
 

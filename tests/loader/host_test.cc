@@ -219,8 +219,9 @@ TEST_P(EveryDevice, NamesFromAProgramStayText) {
   workspace.SetVariable("TENON_DUMP_DIR", workspace.Path("dumps/inner"));
   ASSERT_EQ(workspace.Run(TENON_TOOL, "check good.mlir").status, 0);
   const std::string folder = "dumps/inner/______up___31m__entry_evil.0/";
-  const std::string code =
-      workspace.Read(folder + "object-0.o") + workspace.Read(folder + "object-0.ptx");
+  const std::string code = workspace.Read(folder + "object-0.o") +
+                           workspace.Read(folder + "object-0.ptx") +
+                           workspace.Read(folder + "object-0.spv");
   EXPECT_NE(code, "");
   EXPECT_THAT(code, Not(HasSubstr("evil")));
 

@@ -6,6 +6,7 @@
 
 #include "loader/tools/elements.h"
 #include "tests/support/every_device.h"
+#include "tests/support/subnormals.h"
 
 namespace tenon::test {
 
@@ -53,7 +54,8 @@ struct OpCase {
 
 inline void ExpectResults(const OpCase& example) {
   const std::string program = OneOp(example.op, example.operands, example.results);
-  EXPECT_THAT(EveryDevice::Execute(program, example.operands),
+  const Outcome outcome = EveryDevice::Execute(program, example.operands);
+  EXPECT_THAT(example.results.empty() ? outcome : ExcuseSubnormals(outcome, example.results[0]),
               YieldsNear(example.tolerance, example.results))
       << program;
 }

@@ -2,6 +2,7 @@
 #include <string>
 
 #include "tests/support/every_device.h"
+#include "tests/support/subnormals.h"
 
 namespace tenon::test {
 namespace {
@@ -199,8 +200,9 @@ TEST_P(EveryDevice, ScattersSubnormalSums) {
     updates[i] = addends[i % 5];
   }
   const Array start = F32({kLeast, 0, 40.5 * kNormal, -0.0, kLeast});
-  EXPECT_THAT(Execute(kProgram, start, I32(indices, {200, 1}), F32(updates)),
-              Yields(F32({kLeast, 40 * kLeast, kNormal / 2, -0.0, 40})));
+  const Array sums = F32({kLeast, 40 * kLeast, kNormal / 2, -0.0, 40});
+  const Outcome outcome = Execute(kProgram, start, I32(indices, {200, 1}), F32(updates));
+  EXPECT_THAT(ExcuseSubnormals(outcome, sums), Yields(sums));
 }
 
 TEST_P(EveryDevice, AwaitsFuturesAndPinsBuffers) {

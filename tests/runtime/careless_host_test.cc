@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "tests/runtime/helpers.h"
+#include "tests/support/subnormals.h"
 
 namespace tenon::test {
 namespace {
@@ -52,7 +53,8 @@ TEST_P(EveryDevice, IgnoresTheCallersFloatingPointModes) {
   const Outcome outcome = Execute(kProgram, arguments);
   EXPECT_EQ(std::fegetround(), FE_UPWARD);
   std::fesetenv(&original);
-  EXPECT_THAT(outcome, Yields(F32({1, 0x1p-139})));
+  const Array sums = F32({1, 0x1p-139});
+  EXPECT_THAT(ExcuseSubnormals(outcome, sums), Yields(sums));
 }
 
 TEST_P(EveryDevice, ManyThreadsShareAClient) {
@@ -163,8 +165,14 @@ TEST_P(EveryDevice, ACallbackMayDestroyItsClient) {
   std::atexit(await_rounds);
   std::thread([] {
     for (int64_t size = 1000;; ++size, ++rounds) {
-      const host::Buffer x = client.Upload(Ramp(size));
-      if (!HoldsRamp(client.Compile(AddProgram(size)).Run({x, x})[0], 2)) _exit(1);
+      const Outcome outcome = Attempt([&] {
+        const host::Buffer x = client.Upload(Ramp(size));
+        const Array sum = client.Compile(AddProgram(size)).Run({x, x})[0].Download();
+        if (sum.bytes != Ramp(size, 2).bytes) _exit(1);
+      });
+      // A driver with exit handlers of its own can only be left alone.
+      const bool has_shut_down = outcome.message.find("is exiting") != std::string::npos;
+      if (outcome.code != PJRT_Error_Code_OK && !has_shut_down) _exit(1);
     }
   }).detach();
   await_rounds();

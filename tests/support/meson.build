@@ -1,6 +1,6 @@
 test_support_library = static_library(
   'test_support',
-  files('arrays.cc', 'difference.cc', 'every_device.cc', 'grid.cc', 'matchers.cc'),
+  files('arrays.cc', 'difference.cc', 'every_device.cc', 'grid.cc', 'matchers.cc', 'subnormals.cc'),
   link_with: tools_library,
   dependencies: [loader, gtest, gmock],
 )

@@ -17,12 +17,19 @@ Scalar IntegerForRounding(ElementType from, Scalar x, ElementType to) {
   if (Info(from).bits <= 16 || Info(to).format.exponent_bits <= 5) {
     return ConvertInteger(from, x, ScalarType::kF32);
   }
-  const Scalar nearest = ConvertInteger(from, x, ScalarType::kF64);
-  if (Info(from).bits <= 32) return nearest;
-  // Round to odd: the 11 bits that an f64 may lose are remembered in the one above them.
-  constexpr int64_t kLost = 0x7FF;
-  const Scalar odd = (x | ((x & kLost) + kLost)) & ~kLost;
-  return Select(Lt(Abs(nearest), 0x1p53), nearest, ConvertInteger(from, odd, ScalarType::kF64));
+  // Round to odd: the low bits that an f32 may lose are remembered in the one above them. Sizes
+  // are taken in ranges so narrow that 10 bits are always left, which is two more than a bf16 has.
+  constexpr int kBitsPerRange = 14;
+  const auto rounded_to_odd = [&](int lost_bits) {
+    const int64_t lost = (int64_t{1} << lost_bits) - 1;
+    return ConvertInteger(from, (x | ((x & lost) + lost)) & ~lost, ScalarType::kF32);
+  };
+  Scalar result = ConvertInteger(from, x, ScalarType::kF32);
+  const Scalar size = Abs(result);
+  for (int bits = 24; bits < Info(from).bits; bits += kBitsPerRange) {
+    result = Select(Lt(size, TwoToThe(bits)), result, rounded_to_odd(bits - 24 + kBitsPerRange));
+  }
+  return result;
 }
 
 // Truncates and saturates. NaN gives 0.

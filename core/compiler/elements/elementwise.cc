@@ -66,7 +66,9 @@ Complex InDouble(Complex z, Complex w) {
 
 constexpr auto kItself = [](auto x) { return x; };
 
-Scalar RealErfc(Scalar x) { return IsSingle(x) ? NarrowPositive(Erfc(Widen(x))) : Erfc(x); }
+Scalar RealErfc(Scalar x) {
+  return IsSingle(x) && !AvoidsDouble(x) ? NarrowPositive(Erfc(Widen(x))) : Erfc(x);
+}
 
 Scalar RealSign(Scalar x) { return Select(Gt(x, 0), 1, Select(Lt(x, 0), -1, x)); }
 

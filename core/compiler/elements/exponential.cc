@@ -23,10 +23,6 @@ constexpr double kSinh64[] = {
     0.16666666666666669,    0.008333333333332915,   0.00019841269841589488, 2.7557319108297696e-06,
     2.5052130725569895e-08, 1.6056681533146414e-10, 7.775912621084415e-13};
 
-// ln(2) in two parts. The first is short, so its product with an exponent is exact.
-double Ln2High(Scalar x) { return IsSingle(x) ? 0x1.62e4p-1 : 0x1.62e42fefa38p-1; }
-double Ln2Low(Scalar x) { return IsSingle(x) ? 0x1.7f7d1cp-20 : 0x1.ef35793c7673p-45; }
-
 // x - n ln(2).
 Scalar Reduce(Scalar x, Scalar n) { return MulAdd(n, -Ln2Low(x), MulAdd(n, -Ln2High(x), x)); }
 

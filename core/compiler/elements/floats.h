@@ -15,6 +15,8 @@ inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 inline bool IsSingle(Scalar x) { return x.type() == ScalarType::kF32; }
 inline int MantissaBits(Scalar x) { return IsSingle(x) ? 23 : 52; }
 inline int ExponentBias(Scalar x) { return IsSingle(x) ? 127 : 1023; }
+// Whether a function of the f32 `x` should do without f64, which its device has only in software.
+inline bool AvoidsDouble(Scalar x) { return IsSingle(x) && !x.graph().has_f64(); }
 double TwoToThe(int exponent);
 
 // A constant of the type of `like`.
@@ -45,6 +47,10 @@ Scalar AtLeast(Scalar x, Operand limit);
 // again each time. The weight is the polynomial's share in the final result's relative error.
 Scalar Polynomial(Scalar x, absl::Span<const double> coefficients);
 Scalar Polynomial(Scalar x, absl::Span<const double> for_f32, absl::Span<const double> for_f64);
+
+// ln(2) in two parts. The first is short, so its product with an exponent is exact.
+inline double Ln2High(Scalar x) { return IsSingle(x) ? 0x1.62e4p-1 : 0x1.62e42fefa38p-1; }
+inline double Ln2Low(Scalar x) { return IsSingle(x) ? 0x1.7f7d1cp-20 : 0x1.ef35793c7673p-45; }
 
 // The unevaluated sum of a rounded value and its much smaller error.
 struct Extended {

@@ -3,6 +3,7 @@ core_sources += files(
   'codec.cc',
   'complex_math.cc',
   'convert.cc',
+  'division.cc',
   'elementwise.cc',
   'exponential.cc',
   'floats.cc',
@@ -10,6 +11,7 @@ core_sources += files(
   'logarithm.cc',
   'power.cc',
   'remainder.cc',
+  'soft_float.cc',
   'special.cc',
   'trigonometry.cc',
 )

@@ -59,29 +59,27 @@ Extended Product(Extended x, Scalar y) {
   return {product.high, MulAdd(x.low, y, product.low)};
 }
 
-// The logarithm of a positive f64, to about 63 bits.
+// The logarithm of a positive float, to about 10 bits more than it has.
 Extended ExtendedLog(Scalar x) {
-  constexpr double kLn2High = 0x1.62e42fefa38p-1;
-  constexpr double kLn2Low = 0x1.ef35793c7673p-45;
-  constexpr double kTwoThirdsLow = 0x1.5555555555555p-55;
+  const double two_thirds_low = IsSingle(x) ? -0x1.555556p-26 : 0x1.5555555555555p-55;
   const auto [mantissa, exponent] = Decompose(x);
   const Extended s = LogArgument(mantissa);
   const Extended square = ExactProduct(s.high, s.high);
   const Extended cube = Product(square, s.high);
   const Extended cubic = Product(cube, Constant(x, 2.0 / 3));
-  const Extended first = ExactOrderedSum(exponent * kLn2High, s.high * 2);
+  const Extended first = ExactOrderedSum(exponent * Ln2High(x), s.high * 2);
   const Extended second = ExactOrderedSum(first.high, cubic.high);
 
   // The low part of s enters through the derivative, 2 / (1 - s^2).
   Scalar low = MulAdd(s.low, Polynomial(square.high, {2, 2, 2}), cubic.low);
-  low = MulAdd(exponent, kLn2Low, low + first.low + second.low);
-  low =
-      MulAdd(cube.high, MulAdd(square.high, Polynomial(square.high, kLogTail), kTwoThirdsLow), low);
+  low = MulAdd(exponent, Ln2Low(x), low + first.low + second.low);
+  low = MulAdd(cube.high, MulAdd(square.high, Polynomial(square.high, kLogTail), two_thirds_low),
+               low);
   return ExactOrderedSum(second.high, low);
 }
 
-// x^y for x >= 0.
-Scalar DoublePower(Scalar x, Scalar y) {
+// x^y for x >= 0, in their own type.
+Scalar ExtendedPower(Scalar x, Scalar y) {
   const Extended log = ExtendedLog(x);
   return Exp(Product({WithLogLimits(x, log.high), log.low}, y));
 }
@@ -111,7 +109,8 @@ Scalar Pow(Scalar x, Scalar y) {
   if (IsConstant(y)) {
     if (std::optional<Scalar> simple = SimplePower(x, FloatValue(y))) return *simple;
   }
-  const Scalar general = IsSingle(x) ? SinglePower(Abs(x), y) : DoublePower(Abs(x), y);
+  const Scalar general =
+      IsSingle(x) && !AvoidsDouble(x) ? SinglePower(Abs(x), y) : ExtendedPower(Abs(x), y);
   const Scalar magnitude = Select(Eq(y, 0) | Eq(Abs(x), 1), 1, general);
   const Scalar is_odd = IsWhole(y) & Not(IsWhole(y * 0.5));
   const Scalar is_complex = IsPositiveAndFinite(-x) & Not(IsWhole(y));

@@ -22,9 +22,10 @@ Fields FieldsOf(Scalar x) {
   return {bits - Shl(exponent, MantissaBits(x)), exponent};
 }
 
-// A number within a few moduli of zero that is congruent to x * y, for |x| and |y| below the
-// modulus. Floats estimate the quotient, and the overflows of the two products cancel.
-Scalar NearProduct(Scalar x, Scalar y, Scalar modulus) {
+// A number that is congruent to x * y and far from overflow, for |x| and |y| below the modulus of a
+// `type`. For an f64, floats estimate the quotient, and the overflows of the two products cancel.
+Scalar NearProduct(ScalarType type, Scalar x, Scalar y, Scalar modulus) {
+  if (type == kF32) return x * y;
   const Scalar quotient = Convert(x, kF64) * Convert(y, kF64) / Convert(modulus, kF64);
   return x * y - Convert(quotient, kI64) * modulus;
 }
@@ -40,11 +41,15 @@ Scalar RemainderOfLargeQuotient(Scalar x, Scalar y) {
   const int squarings = IsSingle(x) ? 2 : 5;  // Leaves a first power that fits in 64 bits.
   Scalar power = RemU(Shl(1, ShrU(distance, squarings)), modulus);
   for (int bit = squarings - 1; bit >= 0; --bit) {
-    power = Rem(Shl(NearProduct(power, power, modulus), ShrU(distance, bit) & 1), modulus);
+    power =
+        Rem(Shl(NearProduct(x.type(), power, power, modulus), ShrU(distance, bit) & 1), modulus);
   }
-  const Scalar rest = Rem(NearProduct(Rem(dividend.integer, modulus), power, modulus), modulus);
-  const Scalar unit = y / Convert(modulus, y.type());
-  return Convert(Select(Lt(rest, 0), rest + modulus, rest), y.type()) * unit;
+  const Scalar rest =
+      Rem(NearProduct(x.type(), Rem(dividend.integer, modulus), power, modulus), modulus);
+  // The last place of a small y is subnormal, which a device may flush, so it is lifted.
+  const Scalar lift = Select(Lt(y, 1), TwoToThe(MantissaBits(y)), Constant(y, 1));
+  const Scalar unit = y * lift / Convert(modulus, y.type());
+  return Convert(Select(Lt(rest, 0), rest + modulus, rest), y.type()) * unit / lift;
 }
 
 }  // namespace

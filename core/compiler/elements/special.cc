@@ -35,6 +35,19 @@ constexpr double kErfc[] = {
     5.566205986318893e-08,  1.0153501698525195e-07,  -8.23569169543641e-09,
     -8.448748569410814e-09};
 
+// The same for an f32, in (x - 2) / (x + 2) from x = 0.5 to 10.1, where erfc(x) rounds to 0.
+constexpr double kErfc32[] = {1.2769784,     -0.092763826,  -0.16603033, 0.16405004,
+                              -0.054216225,  -0.008013449,  0.00867715,  0.0011628774,
+                              -0.0012871362, -0.00023496902};
+
+// erfinv(x) / x for an f32, with w = -log(1 - x^2): in w - 2 up to w = 4, and then in sqrt(w) - 3.
+constexpr double kErfInvCentre32[] = {1.3772153,      0.24976808,    -0.001968511,
+                                      -0.0016922688,  0.00021633347, 7.7677705e-06,
+                                      -5.0123244e-06, 2.3103e-07,    8.308032e-08};
+constexpr double kErfInvTail32[] = {2.8329768,     1.0016749,     0.00944546,   -0.007636122,
+                                    0.0056827776,  -0.0036008684, 0.0014996002, -5.7484856e-05,
+                                    -0.0003232433, 0.00012192069};
+
 // erfinv(x) / x in sqrt(4 - log(1 - x^2)) - 4, to 26 bits.
 constexpr double kErfInv[] = {
     3.2993270935551218,      1.1629284787441547,      -0.04377658263406659,
@@ -111,18 +124,25 @@ constexpr double kBernoulli[] = {1.0 / 12,
                                  43867.0 / 5109094217170944000.0,
                                  -174611.0 / 802857662698291200000.0};
 
-// The inverse of erf at an f64 x >= 0, given log(1 - x^2), as an f32.
+// The inverse of erf at an f32 x >= 0, given log(1 - x^2).
 Scalar SingleErfInv(Scalar x, Scalar log) {
+  if (AvoidsDouble(x)) {
+    return x * Select(Gt(log, -4), Polynomial(-2 - log, kErfInvCentre32),
+                      Polynomial(Sqrt(-log) - 3, kErfInvTail32));
+  }
+  x = Convert(x, ScalarType::kF64);
+  log = Convert(log, ScalarType::kF64);
   const Scalar y = x * Polynomial(log, kErfInvNumerator) / Polynomial(log, kErfInvDenominator);
   return Convert(y, ScalarType::kF32);
 }
 
-// The same as an f64, by Halley's step from an estimate.
+// The same for an f64, by Halley's step from an estimate.
 Scalar DoubleErfInv(Scalar x, Scalar log) {
   const Scalar y = x * Polynomial(Sqrt(4 - log) - 4, kErfInv);
   const Scalar residual = Select(Lt(x, 0.5), x - Erf(y), Erfc(y) - (1 - x));
   const Scalar step = residual * Exp(y * y) * (0.5 / std::numbers::inv_sqrtpi);
-  return y + step / (1 - y * step);
+  // So near 0 the function is a line, and the residual may be subnormal.
+  return Select(Lt(x, 0x1p-30), x * (0.5 / std::numbers::inv_sqrtpi), y + step / (1 - y * step));
 }
 
 // lgamma(x) for x > -1/2.
@@ -202,15 +222,16 @@ Scalar Erf(Scalar x) {
 }
 
 Scalar Erfc(Scalar x) {
-  const Scalar a = AtMost(Abs(x), 28);
-  const Scalar scaled = Polynomial(MulAdd(a / (a + 4), 2, -1), kErfc) / MulAdd(a, 2, 1);
+  const Scalar a = AtMost(Abs(x), IsSingle(x) ? 10.1 : 28);
+  const Scalar mapped = MulAdd(a / (a + (IsSingle(x) ? 2 : 4)), 2, -1);
+  const Scalar scaled = Polynomial(mapped, kErfc32, kErfc) / MulAdd(a, 2, 1);
   const Scalar tail = Exp(ExactProduct(a, -a)) * scaled;
   return Select(Lt(x, 0.5), 1 - Erf(x), tail);
 }
 
 Scalar ErfInv(Scalar x) {
-  const Scalar a = Convert(Abs(x), ScalarType::kF64);
-  const Scalar log = Convert(Log((1 - x) * (1 + x)), ScalarType::kF64);
+  const Scalar a = Abs(x);
+  const Scalar log = Log((1 - x) * (1 + x));
   const Scalar y = IsSingle(x) ? SingleErfInv(a, log) : DoubleErfInv(a, log);
   return TimesSignOf(Select(Eq(Abs(x), 1), kInfinity, y), x);
 }

@@ -15,6 +15,8 @@ using std::numbers::pi;
 
 // Up to here, subtracting multiples of pi/2 in a few parts is accurate.
 constexpr double kNearLimit = 0x1p20;
+constexpr double kHalfPiParts[] = {0x1.921fb4p+0, 0x1.4442dp-24,
+                                   0x1.846988p-48};  // Each is an f32.
 
 // These are in r^2 for |r| <= pi/4, and 0.83 for f32, whose 2/pi is that far off at kNearLimit.
 // sin(r) / r:
@@ -93,11 +95,23 @@ Angle ReduceInDouble(Scalar x) {
   return {quadrant, MulAdd(n, -0x1.b839a252049c1p-104, third)};
 }
 
+// As accurate for an f32, by keeping the errors of its products and sums.
+Angle ReduceInPairs(Scalar x) {
+  const auto [n, quadrant] = RoundProduct(x, 2 / pi);
+  const Extended first = ExactProduct(n, Constant(x, -kHalfPiParts[0]));
+  const Extended second = ExactProduct(n, Constant(x, -kHalfPiParts[1]));
+  const Extended rest = ExactSum(x + first.high + first.low, second.high);
+  const Scalar reduced = rest.high + MulAdd(n, -kHalfPiParts[2], rest.low + second.low);
+  return {quadrant, Select(Eq(x, 0), x, reduced)};
+}
+
+Angle ReduceClosely(Scalar x) { return AvoidsDouble(x) ? ReduceInPairs(x) : ReduceInDouble(x); }
+
 // With an FMA, an f32 stays in its own lanes, at the price of a second rounding.
 Angle ReduceNear(Scalar x) {
-  if (!IsSingle(x) || !x.graph().has_fma()) return ReduceInDouble(x);
+  if (!IsSingle(x) || !x.graph().has_fma()) return ReduceClosely(x);
   const auto [n, quadrant] = RoundProduct(x, 2 / pi);
-  for (const double part : {0x1.921fb4p+0, 0x1.4442dp-24, 0x1.846988p-48}) x = Fma(n, -part, x);
+  for (const double part : kHalfPiParts) x = Fma(n, -part, x);
   return {quadrant, x};
 }
 
@@ -118,13 +132,30 @@ Scalars DigitsOfTwoOverPi(Scalar position, int last) {
   return digits;
 }
 
+// `fraction` quadrants, in fixed point with 62 bits after the point and 64 more in `low`, as
+// radians.
+Scalar RadiansOf(Scalar fraction, Scalar low, ScalarType type) {
+  if (type == kF32) {  // No f32 lies so near a multiple of pi/2 that it needs `low`.
+    constexpr int64_t kHalfPi = 0x6487ED5110B4611A;  // With 62 bits after the point.
+    const Scalar half_pi = fraction.graph().Bits(kI64, kHalfPi);
+    return Convert(integers::MultiplyHigh(ElementType::kI64, fraction, half_pi), kF32) * 0x1p-60;
+  }
+  const Scalar head = Convert(fraction, kF64);
+  const Scalar tail =
+      MulAdd(ConvertU(low, kF64), 0x1p-64, Convert(fraction - Convert(head, kI64), kF64));
+  const Extended product = ExactProduct(head, Constant(head, pi / 2));
+  const Scalar error = MulAdd(tail, pi / 2, MulAdd(head, HalfPiError(head), product.low));
+  return (product.high + error) * 0x1p-62;
+}
+
 // Payne and Hanek's reduction: multiplies by just those digits of 2/pi that matter modulo 4.
 Angle ReduceFar(Scalar x) {
-  constexpr int64_t kHiddenBit = int64_t{1} << 52;
-  const Scalar bits = BitsOf(Abs(Convert(x, kF64)));
-  const Scalar mantissa = (bits & (kHiddenBit - 1)) | kHiddenBit;
+  const int64_t hidden_bit = int64_t{1} << MantissaBits(x);
+  const Scalar bits = Convert(BitsOf(Abs(x)), kI64);
+  const Scalar mantissa = Shl((bits & (hidden_bit - 1)) | hidden_bit, 52 - MantissaBits(x));
+  const Scalar exponent = ShrU(bits, MantissaBits(x)) - ExponentBias(x);
   // The digit that is worth two quadrants for each unit of the mantissa.
-  const Scalars digits = DigitsOfTwoOverPi(ShrU(bits, 52) - 1023 + 10, ExponentBias(x) + 10);
+  const Scalars digits = DigitsOfTwoOverPi(exponent + 10, ExponentBias(x) + 10);
 
   // The product in fixed point, with two bits before the point and 126 after it.
   const auto carried = [&](Scalar word) {
@@ -134,14 +165,7 @@ Angle ReduceFar(Scalar x) {
   const Scalar low = middle + carried(digits[2]);
   const Scalar high = mantissa * digits[0] + carried(digits[1]) + ConvertU(LtU(low, middle), kI64);
   const Scalar quadrant = ShrU(high + (int64_t{1} << 61), 62);
-  const Scalar fraction = high - Shl(quadrant, 62);
-
-  const Scalar head = Convert(fraction, kF64);
-  const Scalar tail =
-      MulAdd(ConvertU(low, kF64), 0x1p-64, Convert(fraction - Convert(head, kI64), kF64));
-  const Extended product = ExactProduct(head, Constant(head, pi / 2));
-  const Scalar error = MulAdd(tail, pi / 2, MulAdd(head, HalfPiError(head), product.low));
-  const Scalar rest = Convert((product.high + error) * 0x1p-62, x.type());
+  const Scalar rest = RadiansOf(high - Shl(quadrant, 62), low, x.type());
   return {NegateIf(Lt(x, 0), quadrant), Select(IsFinite(x), NegateIf(Lt(x, 0), rest), kNan)};
 }
 
@@ -205,7 +229,7 @@ Scalar Tan(Scalar x) {
   const int far =
       x.graph().DefineRoutine(absl::StrCat("far_tangent_", Name(x.type())), {x.type()},
                               [](absl::Span<const Scalar> p) { return Tangent(ReduceFar(p[0])); });
-  return CallIf(IsFar(x), far, {x}, Tangent(ReduceInDouble(x)));
+  return CallIf(IsFar(x), far, {x}, Tangent(ReduceClosely(x)));
 }
 
 Scalar Asin(Scalar x) {

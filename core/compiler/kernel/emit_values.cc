@@ -1,4 +1,6 @@
 // KernelBuilder: from scalar expressions to instructions.
+#include "core/compiler/elements/division.h"
+#include "core/compiler/elements/soft_float.h"
 #include "core/compiler/graph/natives.h"
 #include "core/compiler/kernel/kernel_builder.h"
 
@@ -69,6 +71,21 @@ bool IsBoundsTest(Scalar x) {
   const Scalar index = high->operands[0];
   return IsIndex(index) && low->operands[1] == index && low->operands[0] == x.graph().Index(-1) &&
          IsConstant(high->operands[1]) && high->operands[1]->immediate >= 0;
+}
+
+bool ComputesInF64(Scalar x) {
+  const bool only_moves = x->opcode == Opcode::kSelect || x->opcode == Opcode::kBitcast;
+  return !only_moves && (x.type() == ScalarType::kF64 || x->operands[0].type() == ScalarType::kF64);
+}
+
+// What stands for `x` where the hardware lacks its operation, or else null.
+Scalar InSoftware(Scalar x, const Target& target) {
+  if (!target.has_f64 && ComputesInF64(x)) return InIntegers(x);
+  // A CPU has a library to call.
+  if (x->opcode == Opcode::kFma && !target.has_fma && target.gpu) return InIntegers(x);
+  if (target.has_exact_division || x.type() != ScalarType::kF32) return {};
+  if (x->opcode == Opcode::kDiv) return RefinedQuotient(x->operands[0], x->operands[1]);
+  return x->opcode == Opcode::kSqrt ? RefinedSquareRoot(x->operands[0]) : Scalar();
 }
 
 int BuildScalarRoutine(const KernelContext& context, const Routine& routine) {
@@ -156,6 +173,9 @@ Value KernelBuilder::EmitNew(Scalar x) {
     case Opcode::kCallIf: return AsNative(x) ? EmitNative(x) : EmitCallIf(x);
     case Opcode::kSum: return EmitSum(x);
     default: break;
+  }
+  if (const Scalar emulated = InSoftware(x, context_.target); !emulated.is_null()) {
+    return Emit(emulated);
   }
   if (IsIndex(x) || IsIndex(x->operands[0])) return EmitOnIndices(x->opcode, x);
   if (WidensShiftedByte(x)) return Emit(ShiftWidened(x));

@@ -93,18 +93,13 @@ absl::StatusOr<std::vector<Gpu>> ListGpus(const Driver& driver, int integrated_a
   return gpus;
 }
 
-absl::StatusOr<std::vector<Gpu>> KeepVisible(std::vector<Gpu> gpus,
-                                             const std::vector<int>& visible_devices) {
-  if (visible_devices.empty()) return gpus;
-  if (const int last = std::ranges::max(visible_devices); last >= std::ssize(gpus)) {
-    return Invalid(
-        "visible_devices names GPU %d, but the driver shows only %d, counted from 0. Under JAX, "
-        "the list is local_device_ids of jax.distributed.initialize.",
-        last, gpus.size());
-  }
-  std::erase_if(
-      gpus, [&](const Gpu& gpu) { return std::ranges::count(visible_devices, gpu.ordinal) == 0; });
-  return gpus;
+absl::Status CheckVisible(const std::vector<int>& visible_devices, int count) {
+  const int last = std::ranges::max(visible_devices);
+  if (last < count) return absl::OkStatus();
+  return Invalid(
+      "visible_devices names GPU %d, but the driver shows only %d, counted from 0. Under JAX, "
+      "the list is local_device_ids of jax.distributed.initialize.",
+      last, count);
 }
 
 absl::StatusOr<int> ReadAttribute(const Driver& driver, const Gpu& gpu, int attribute) {

@@ -1,6 +1,7 @@
 // A GPU driver that was opened at run time, and the GPUs that it offers.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
@@ -10,7 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "core/base/format.h"
+#include "core/base/status.h"
 #include "core/runtime/gpu/driver_calls.h"
 
 namespace tenon::gpu {
@@ -79,9 +80,20 @@ struct Gpu {
 // Creates no context. `integrated_attribute` is the driver's number for that attribute.
 absl::StatusOr<std::vector<Gpu>> ListGpus(const Driver& driver, int integrated_attribute);
 
-// Those of `gpus` that the option visible_devices names.
-absl::StatusOr<std::vector<Gpu>> KeepVisible(std::vector<Gpu> gpus,
-                                             const std::vector<int>& visible_devices);
+absl::Status CheckVisible(const std::vector<int>& visible_devices, int count);
+
+// Those of `gpus` whose places in the list the option visible_devices names.
+template <typename AnyGpu>
+absl::StatusOr<std::vector<AnyGpu>> KeepVisible(std::vector<AnyGpu> gpus,
+                                                const std::vector<int>& visible_devices) {
+  if (visible_devices.empty()) return gpus;
+  TENON_RETURN_IF_ERROR(CheckVisible(visible_devices, gpus.size()));
+  std::vector<AnyGpu> kept;
+  for (int place = 0; place < std::ssize(gpus); ++place) {
+    if (std::ranges::count(visible_devices, place) > 0) kept.push_back(std::move(gpus[place]));
+  }
+  return kept;
+}
 
 absl::StatusOr<int> ReadAttribute(const Driver& driver, const Gpu& gpu, int attribute);
 
