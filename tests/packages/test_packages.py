@@ -74,10 +74,11 @@ def test_an_archive_runs_read_only_in_a_root_with_only_an_old_glibc(architecture
         "tenon_cpu": True,
         "tenon_cuda": False,
         "tenon_rocm": False,
+        "tenon_vulkan": False,
     }
     assert inside("tenon", "run", "p.mlir") == "result 0: tensor<3xf32>\n[0, 1, 4]\n"
     assert " 0 failed, " in inside("tenon", "conform", "cpu")
-    for gpu, arch in [("cuda", "sm_62"), ("rocm", "gfx942")]:
+    for gpu, arch in [("cuda", "sm_62"), ("rocm", "gfx942"), ("vulkan", "moltenvk")]:
         assert "compiles for" in inside("tenon", "check", "p.mlir", "-p", gpu, "--arch", arch)
 
 

@@ -25,9 +25,14 @@ os.environ["TENON_VERIFY"] = "1"
 # A tool asks, so that JAX's back ends do not start before the tests are collected.
 PLUGINS = json.loads(subprocess.check_output(["devices", "--json"]))["plugins"]
 WITH_DEVICES = {"tenon_cpu", *(plugin["name"] for plugin in PLUGINS if plugin["devices"])}
+ON_LAVAPIPE = [Path(__file__).parents[1] / "vulkan/on-lavapipe", "true"]
+HAS_LAVAPIPE = subprocess.run(ON_LAVAPIPE, capture_output=True, check=False).returncode == 0
+collect_ignore = [] if HAS_LAVAPIPE and "tenon_vulkan" in tenon.platforms() else ["test_vulkan.py"]
 
 
 def pytest_terminal_summary(terminalreporter):
+    if collect_ignore:
+        terminalreporter.write_line("Left out, for lack of lavapipe: test_vulkan.py")
     if absent := sorted(set(tenon.platforms()) - WITH_DEVICES):
         terminalreporter.write_line(f"Left out, for lack of a device: {', '.join(absent)}")
 
