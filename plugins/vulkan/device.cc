@@ -62,7 +62,7 @@ class VulkanDevice final : public Device {
   absl::StatusOr<Fence> Submit(absl::FunctionRef<absl::Status(Stream&)> work) override {
     TENON_ASSIGN_OR_RETURN(Resources* const resources, Use());
     VulkanStream stream(*resources, resources->context->submitted());
-    const absl::Status status = CatchExceptions([&] {
+    absl::Status status = CatchExceptions([&] {
       TENON_RETURN_IF_ERROR(work(stream));
       return stream.Flush();
     });

@@ -68,6 +68,7 @@ struct Driver {
   VkInstance instance = VK_NULL_HANDLE;
   std::string path;  // Of the loader.
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration.
 #define TENON_DECLARE(name) Call<PFN_##name> name;
   TENON_VULKAN_CALLS(TENON_DECLARE)
 #undef TENON_DECLARE

@@ -23,7 +23,8 @@ struct Properties {
   VkPhysicalDeviceVulkan11Properties v11 = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES};
   VkPhysicalDeviceVulkan12Properties v12 = {
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES,
+      .driverID = VK_DRIVER_ID_MAX_ENUM};
   VkPhysicalDeviceMaintenance4Properties buffers = {
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES,
       .maxBufferSize = UINT64_MAX};
@@ -70,6 +71,7 @@ std::vector<NamedFeature> NeededFeatures(Features& features) {
       {"bufferDeviceAddress", &features.v12.bufferDeviceAddress},
       {"timelineSemaphore", &features.v12.timelineSemaphore},
       {"vulkanMemoryModel", &features.v12.vulkanMemoryModel},
+      {"computeFullSubgroups", &features.subgroups.computeFullSubgroups},
   };
 }
 
@@ -98,7 +100,6 @@ class Survey {
     driver_.vkGetPhysicalDeviceMemoryProperties(handle_, &gpu.memory);
     gpu.queue_family = *QueueFamily();
     gpu.most_blocks = basics().limits.maxComputeWorkGroupCount[0];
-    gpu.has_full_subgroups = features_.subgroups.computeFullSubgroups;
     gpu.is_portability_subset = HasExtension(extensions_, kPortabilitySubset);
     return gpu;
   }
@@ -194,7 +195,7 @@ class Survey {
 
   // The largest that the schedule of products can use.
   MatrixShape ShapeFor(Component factors, Component sums) const {
-    if (!features_.matrices.cooperativeMatrix || !features_.subgroups.computeFullSubgroups ||
+    if (!features_.matrices.cooperativeMatrix ||
         driver_.get_cooperative_matrices.function == nullptr) {
       return {};
     }
@@ -273,10 +274,7 @@ void TurnOn(const Gpu& gpu, Features& features) {
     features.matrices.cooperativeMatrix = VK_TRUE;
     features.Add(features.matrices, kCooperativeMatrixExtension);
   }
-  if (gpu.has_full_subgroups) {
-    features.subgroups.computeFullSubgroups = VK_TRUE;
-    features.Add(features.subgroups, kSubgroupControl);
-  }
+  features.Add(features.subgroups, kSubgroupControl);
   if (gpu.is_portability_subset) features.extensions.push_back(kPortabilitySubset);
 }
 

@@ -24,7 +24,6 @@ struct Gpu {
   VkPhysicalDeviceMemoryProperties memory = {};
   uint32_t queue_family = 0;
   uint32_t most_blocks = 0;  // In one dispatch.
-  bool has_full_subgroups = false;
   bool is_portability_subset = false;
 };
 

@@ -43,7 +43,6 @@ std::string ContentsOf(const Context& context, VkPipelineCache cache) {
 absl::StatusOr<Owned<VkPipeline>> Compile(const Context& context, const PlanKernel& kernel,
                                           VkShaderModule shader, VkPipelineCache cache) {
   const Driver& vk = context.driver();
-  const Gpu& gpu = context.gpu();
   VkComputePipelineCreateInfo info = {
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
@@ -51,7 +50,7 @@ absl::StatusOr<Owned<VkPipeline>> Compile(const Context& context, const PlanKern
                 .module = shader,
                 .pName = "main"},
       .layout = context.layout()};
-  if (gpu.has_full_subgroups && kernel.threads % gpu.architecture.subgroup_size == 0) {
+  if (kernel.threads % context.gpu().architecture.subgroup_size == 0) {
     info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
   }
   VkPipeline pipeline = VK_NULL_HANDLE;

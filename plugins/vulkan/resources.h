@@ -5,6 +5,7 @@
 
 #include "plugins/vulkan/heap.h"
 #include "plugins/vulkan/recordings.h"
+#include "plugins/vulkan/staging.h"
 
 namespace tenon::vulkan {
 
@@ -14,14 +15,14 @@ struct Resources {
         addresses(space),
         arrays(*context, space, device, Heap::Use::kArrays),
         tables(*context, space, device, Heap::Use::kTables),
-        staging(*context, space, device, Heap::Use::kStaging),
+        staging(*context, space, device),
         copies(*context, space, tables) {}
 
   const std::unique_ptr<Context> context;
   const AddressSpace& addresses;
   Heap arrays;
   Heap tables;
-  Heap staging;
+  Staging staging;
   Recordings copies;  // Of the batches that have no launch.
 };
 

@@ -14,7 +14,6 @@ constexpr double kMaxBatchWork = 0x1p34;
 constexpr size_t kMaxBatchCommands = 128;
 // Iterations of a short loop share a batch.
 constexpr int64_t kMinLoopCommands = 32;
-constexpr int64_t kStagingBytes = 4 << 20;
 
 }  // namespace
 
@@ -83,29 +82,28 @@ absl::Status VulkanStream::Download(const HostArray& to, const void* from) {
 
 absl::Status VulkanStream::UploadBytes(char* to, const char* from, int64_t bytes) {
   return ThroughStaging(bytes, [&](char* staged, int64_t offset, int64_t count) {
-    std::memcpy(staged, from + offset, count);
-    TENON_RETURN_IF_ERROR(Copy(to + offset, staging_.get(), count));
+    std::memcpy(resources_.addresses.Find(staged).mapped, from + offset, count);
+    TENON_RETURN_IF_ERROR(Copy(to + offset, staged, count));
     return Await();
   });
 }
 
 absl::Status VulkanStream::DownloadBytes(char* to, const char* from, int64_t bytes) {
   return ThroughStaging(bytes, [&](char* staged, int64_t offset, int64_t count) {
-    TENON_RETURN_IF_ERROR(Copy(staging_.get(), from + offset, count));
+    TENON_RETURN_IF_ERROR(Copy(staged, from + offset, count));
     TENON_RETURN_IF_ERROR(Await());
-    std::memcpy(to + offset, staged, count);
+    std::memcpy(to + offset, resources_.addresses.Find(staged).mapped, count);
     return absl::OkStatus();
   });
 }
 
 absl::Status VulkanStream::ThroughStaging(int64_t bytes, MovePiece move) {
-  if (staging_ == nullptr) {
-    TENON_ASSIGN_OR_RETURN(staging_, resources_.staging.Take(kStagingBytes, "staged transfers"));
+  TENON_ASSIGN_OR_RETURN(Heap::Block block, resources_.staging.Take());
+  for (int64_t offset = 0; offset < bytes; offset += Staging::kBlockBytes) {
+    TENON_RETURN_IF_ERROR(
+        move(block.get(), offset, std::min(Staging::kBlockBytes, bytes - offset)));
   }
-  char* const staged = resources_.addresses.Find(staging_.get()).mapped;
-  for (int64_t offset = 0; offset < bytes; offset += kStagingBytes) {
-    TENON_RETURN_IF_ERROR(move(staged, offset, std::min(kStagingBytes, bytes - offset)));
-  }
+  resources_.staging.Keep(std::move(block));
   return absl::OkStatus();
 }
 
@@ -134,13 +132,12 @@ absl::Status VulkanStream::MakeRoom(double work) {
 absl::Status VulkanStream::Flush() {
   if (batch_.commands.empty()) return absl::OkStatus();
   Recordings& recordings = code_ != nullptr ? code_->recordings() : resources_.copies;
-  const absl::StatusOr<Fence> fence = recordings.Submit(batch_);
+  // Whatever goes wrong, the batch is not tried again: its memory may be gone by then.
+  const Batch batch = std::exchange(batch_, {});
   code_ = nullptr;
-  batch_.commands.clear();
-  batch_.arguments.clear();
   batch_work_ = 0;
-  if (fence.ok()) fence_ = *fence;
-  return fence.status();
+  TENON_ASSIGN_OR_RETURN(fence_, recordings.Submit(batch));
+  return absl::OkStatus();
 }
 
 }  // namespace tenon::vulkan

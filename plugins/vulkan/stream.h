@@ -30,6 +30,7 @@ class VulkanStream final : public Stream {
   using MovePiece = absl::FunctionRef<absl::Status(char* staged, int64_t offset, int64_t bytes)>;
 
   absl::Status MakeRoom(double work);
+  // Calls `move` for each piece, with the device address of the memory to stage it in.
   absl::Status ThroughStaging(int64_t bytes, MovePiece move);
   absl::Status UploadBytes(char* to, const char* from, int64_t bytes);
   absl::Status DownloadBytes(char* to, const char* from, int64_t bytes);
@@ -37,7 +38,6 @@ class VulkanStream final : public Stream {
   Resources& resources_;
   Context& context_;
   Fence fence_;
-  Heap::Block staging_;
   const VulkanCode* code_ = nullptr;  // Of the batch's launches.
   Batch batch_;
   double batch_work_ = 0;

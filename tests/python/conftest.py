@@ -43,6 +43,14 @@ def platform(request):
 
 
 @pytest.fixture
+def backend(platform):
+    """The back end of JAX's own that the platform can replace."""
+    if platform == "tenon_vulkan":
+        pytest.skip("JAX has none for Vulkan")
+    return platform.removeprefix("tenon_")
+
+
+@pytest.fixture
 def device(platform):
     """The platform's first device, which is JAX's default for the length of the test."""
     first = jax.devices(platform)[0]

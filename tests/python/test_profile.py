@@ -47,7 +47,7 @@ def profile(tmp_path):
     return run
 
 
-def test_kernels_inside_a_loop_have_their_calls_ops_and_lines(profile, platform, tmp_path):
+def test_kernels_inside_a_loop_have_their_calls_ops_and_lines(profile, backend, tmp_path):
     script = """
         def step(_, x):
             y = x @ x
@@ -61,7 +61,7 @@ def test_kernels_inside_a_loop_have_their_calls_ops_and_lines(profile, platform,
         for steps in (2, 3):
             solve(np.eye(8, dtype="f"), steps)
     """
-    backend, dumps = platform.removeprefix("tenon_"), tmp_path / "dumps"
+    dumps = tmp_path / "dumps"
     kernels, programs, _ = profile(script, "--platform", backend, TENON_DUMP_DIR=str(dumps))
     product = row_with(kernels, "dot_general")
     name = product["kernel and ops"]

@@ -20,11 +20,6 @@ SHOW_DEFAULT = PRELUDE + "print(jax.default_backend(), on_tenon(jnp.ones(2) + 1)
 
 
 @pytest.fixture
-def backend(platform):
-    return platform.removeprefix("tenon_")
-
-
-@pytest.fixture
 def launch(python, tmp_path):
     """Runs `python -m tenon`, with the given options, on a script."""
 

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from test_gpus import TRAIN
 
 TESTS = Path(__file__).parents[1]
@@ -69,7 +70,8 @@ def test_common_f32_functions_need_no_f64(on_lavapipe, monkeypatch, tmp_path):
 )
 def test_modules_for_other_drivers_are_valid(on_lavapipe, monkeypatch, tmp_path, architecture):
     (tmp_path / "p.mlir").write_text("""
-        func.func @main(%x: tensor<8x900xf32>, %y: tensor<9xf64>) -> (tensor<8xf32>, tensor<9xf64>) {
+        func.func @main(%x: tensor<8x900xf32>, %y: tensor<9xf64>)
+            -> (tensor<8xf32>, tensor<9xf64>) {
           %sine = stablehlo.sine %x : tensor<8x900xf32>
           %zero = stablehlo.constant dense<0.0> : tensor<f32>
           %sums = stablehlo.reduce(%sine init: %zero) applies stablehlo.add across dimensions = [1]

@@ -34,21 +34,25 @@ Id FusedMultiplyAdd(Function& code, ScalarType type, Operands operands) {
   return Exact(code, code.Emit(kOpFma, type, operands));
 }
 
+// A signed integer that orders as the float does, with -0 below 0.
+Id OrderKey(Function& code, ScalarType type, Id x) {
+  const ScalarType integer = IntegerLike(type);
+  const Id bits = Reinterpret(code, x, type, integer);
+  const Id sign =
+      code.Emit(spv::OpShiftRightArithmetic, integer, {bits, code.Word(BitWidth(type) - 1)});
+  const Id flip = code.Emit(spv::OpShiftRightLogical, integer, {sign, code.Word(1)});
+  return code.Emit(spv::OpBitwiseXor, integer, {bits, flip});
+}
+
 // IEEE's minimum or maximum. GLSL's leave NaN and the sign of zero open.
 Id Extreme(Function& code, Opcode opcode, ScalarType type, Id x, Id y) {
-  const ScalarType bits = IntegerLike(type);
   const auto select = [&](Id condition, Id a, Id b) {
     return code.Emit(spv::OpSelect, type, {condition, a, b});
   };
-  const Id of_equals =
-      code.Emit(opcode == kMin ? spv::OpBitwiseOr : spv::OpBitwiseAnd, bits,
-                {Reinterpret(code, x, type, bits), Reinterpret(code, y, type, bits)});
-  const Id x_wins =
-      code.Emit(opcode == kMin ? spv::OpFOrdLessThan : spv::OpFOrdGreaterThan, kBool, {x, y});
-  const Id keeps_x =
-      code.Emit(spv::OpLogicalOr, kBool, {x_wins, code.Emit(spv::OpIsNan, kBool, {x})});
-  return select(code.Emit(spv::OpFOrdEqual, kBool, {x, y}),
-                Reinterpret(code, of_equals, bits, type), select(keeps_x, x, y));
+  const auto is_nan = [&](Id a) { return code.Emit(spv::OpIsNan, kBool, {a}); };
+  const Id x_wins = code.Emit(opcode == kMin ? spv::OpSLessThan : spv::OpSGreaterThan, kBool,
+                              {OrderKey(code, type, x), OrderKey(code, type, y)});
+  return select(is_nan(x), x, select(is_nan(y), y, select(x_wins, x, y)));
 }
 
 Id ComputeFloats(Function& code, Opcode opcode, ScalarType from, ScalarType to, Operands operands) {
