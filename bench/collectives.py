@@ -1,36 +1,42 @@
 #!/usr/bin/env python3
-"""Time examples/multi_host.py's step, and an all-reduce, on several processes over loopback.
+"""Time training steps and an all-reduce on several processes, over loopback.
 
 Tenon and XLA:CPU run in the same processes, both over Gloo, and take turns. A time is the median
 over rounds of the median blocking call on rank 0.
 """
 
-import runpy
 import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 from statistics import median
 from typing import Any
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, PartitionSpec
+from transformer import EXAMPLE, make_trainer
 
-EXAMPLE = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "multi_host.py"))
-ROUNDS, CALLS = 7, 10
+ROUNDS, CALLS = 5, 3
 REDUCED_BYTES = 16 << 20
 
 Call = Callable[[], Any]
 
 
-def training_step(mesh: Mesh) -> Call:
+def perceptron(mesh: Mesh) -> Call:
     rng = np.random.default_rng(0)
     weights = [EXAMPLE["spread"](matrix, mesh) for matrix in EXAMPLE["make_weights"](rng)]
     batch = rng.normal(size=(EXAMPLE["BATCH"], EXAMPLE["FEATURES"])).astype(np.float32)
     x = EXAMPLE["spread"](batch, mesh, "data")
     step = jax.jit(EXAMPLE["step"])
     return lambda: step(weights, x)
+
+
+def gpt_data(mesh: Mesh) -> Call:
+    return make_trainer(mesh, "data")
+
+
+def gpt_weights(mesh: Mesh) -> Call:
+    return make_trainer(mesh, "weights")
 
 
 def all_reduce(mesh: Mesh) -> Call:
@@ -61,7 +67,7 @@ def main() -> int:
     platforms = [options.platform, "cpu"]
     options.platform = ",".join(platforms)
     EXAMPLE["join"](options)
-    for make in (training_step, all_reduce):
+    for make in (perceptron, gpt_data, gpt_weights, all_reduce):
         calls = [make(Mesh(jax.devices(platform), ("data",))) for platform in platforms]
         rounds = [[time_round(call) for call in calls] for _ in range(ROUNDS)]
         ours, theirs = (median(side) for side in zip(*rounds, strict=True))

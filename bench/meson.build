@@ -6,4 +6,13 @@ if not meson.is_cross_build()
     dependencies: threads,
     build_by_default: false,
   )
+  if 'cpu' in plugins
+    executable(
+      'replay',
+      files('../plugins/cpu/host_memory.cc', 'replay.cc'),
+      dependencies: host_code,
+      link_args: fast_link_args,
+      build_by_default: false,
+    )
+  endif
 endif

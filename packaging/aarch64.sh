@@ -13,9 +13,22 @@ arm_apt_get() {
     -o Dir::State::status="$state/status" "$@" >&2)
 }
 
+# Unpacks the packages that arm_apt_get has downloaded into the folder $1.
+unpack_arm_packages() {
+  local file
+  mkdir -p "$1"
+  for file in "$cache"/aarch64/apt/archives/*.deb; do
+    dpkg-deb --extract "$file" "$1"
+    rm "$file"
+  done
+  while read -r file; do
+    ln -sfnr "$1$(readlink "$file")" "$file"
+  done < <(find "$1" -lname '/*')
+}
+
 # Unpacks the libraries that Tenon needs into $arm_root. It installs nothing.
 make_arm_root() {
-  local llvm file
+  local llvm
   llvm=$(llvm_version)
   [[ ! -f $arm_root/llvm-$llvm ]] || return 0
   say "unpacking arm64 packages in $arm_root"
@@ -23,14 +36,7 @@ make_arm_root() {
   arm_apt_get install -y --download-only --no-install-recommends libstdc++6 "${library_packages[@]}"
   # These would bring a whole compiler and Python with them.
   arm_apt_get download "llvm-$llvm-dev" "liblld-$llvm-dev" "liblld-$llvm" "libpolly-$llvm-dev"
-  mkdir -p "$arm_root"
-  for file in "$cache"/aarch64/apt/archives/*.deb; do
-    dpkg-deb --extract "$file" "$arm_root"
-    rm "$file"
-  done
-  while read -r file; do
-    ln -sfnr "$arm_root$(readlink "$file")" "$file"
-  done < <(find "$arm_root" -lname '/*')
+  unpack_arm_packages "$arm_root"
   printf "[constants]\nroot = '%s'\n" "$arm_root" >"$arm_root.ini"
   touch "$arm_root/llvm-$llvm"
 }

@@ -44,6 +44,8 @@ class Package:
         tags = self.gpu or "runtime,devel,cpu"
         command = ["meson", "install", "--quiet", "--no-rebuild", "--strip", "--tags", tags]
         subprocess.run([*command, "-C", self.build, "--destdir", prefix], check=True)
+        if not self.gpu:
+            shutil.copytree(self.build / "gloo", prefix, dirs_exist_ok=True)
 
 
 def write_fields(path: Path, fields: list[tuple[str, str]], body: str = "") -> None:

@@ -59,6 +59,7 @@ build_for_package() {
   "$configure" -Dtests=disabled -Dgloo=disabled -Dprefer_static=true --prefix=/ --libdir=lib \
     -Dold_glibc="$glibc" -Dpkg_config_path="$abseil"
   ninja -C "$build" >&2
+  build_gloo_for_package "$1" "$system_root" "$build/gloo"
 }
 
 make_packages() {

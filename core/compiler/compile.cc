@@ -37,7 +37,8 @@ absl::Status BuildGraph(absl::string_view program, const Target& target,
                         const CompileOptions& options, Graph& graph, Origins& origins, Plan& plan,
                         Dump& dump) {
   TENON_ASSIGN_OR_RETURN(const hlo::Module module, ReadDeviceProgram(program, options, plan, dump));
-  TENON_RETURN_IF_ERROR(Lower(module, Tf32For(target, options), graph, origins));
+  TENON_RETURN_IF_ERROR(
+      Lower(module, Tf32For(target, options), options.collectives, graph, origins));
   for (const PlanResult& result : plan.results) graph.functions[0].donors.push_back(result.donor);
   return FinishStep("lower", graph, options, dump);
 }
@@ -98,6 +99,7 @@ constexpr Pass kPasses[] = {
     {"group-stages", kAlways,
      [](Graph& graph, const Settings& s) { GroupStages(graph, s.target, s.optimize); }},
     {"order-nodes", kAlways, Plain<OrderNodes>},  // A group may have passed another's reader.
+    {"overlap-exchanges", kAlways, Plain<OverlapExchanges>},
     {"remove-barriers", kAlways, Plain<RemoveBarriers>},
 };
 

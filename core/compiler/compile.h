@@ -7,6 +7,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "core/compiler/cache_settings.h"
+#include "core/compiler/collective_settings.h"
 #include "core/compiler/target.h"
 #include "core/plan/plan.h"
 
@@ -23,6 +24,7 @@ struct CompileOptions {
   CacheSettings cache;
   std::string function;  // The entry. If empty: @main, or else the only public function.
   Grid grid;
+  CollectiveSettings collectives;
   // Whether the compiler may shard a parameter or a result that the program leaves open: one entry
   // for all, or one for each. Otherwise it is replicated.
   std::vector<bool> may_shard_parameters;

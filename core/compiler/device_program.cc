@@ -53,9 +53,9 @@ absl::StatusOr<hlo::Module> ReadDeviceProgram(absl::string_view program,
     dump.Step("partition", "mlir", print);
   }
   if (plan.grid.size() > 1) {
-    partition::BucketCollectives(module);
-    module.attributes.Set(partition::kFingerprintAttribute,
-                          hlo::Attribute::String(partition::Fingerprint(module)));
+    partition::BucketCollectives(module, plan.grid.size());
+    const std::string fingerprint = partition::Fingerprint(module, options.collectives);
+    module.attributes.Set(partition::kFingerprintAttribute, hlo::Attribute::String(fingerprint));
     dump.Step("buckets", "mlir", print);
   }
   TENON_RETURN_IF_ERROR(DescribeSignature(module, plan));

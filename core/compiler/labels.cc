@@ -27,6 +27,11 @@ int Labeler::ForExternal(const Node& external) {
   return Add({target, origin.source, EstimateCost(graph_, external)});
 }
 
+int Labeler::ForAwait(const Node& exchange) {
+  const PlanLabel start = labels_[ForExternal(exchange)];
+  return Add({"wait for " + start.name, start.source});
+}
+
 int Labeler::ForCopy(std::optional<TensorId> tensor, int64_t bytes) {
   const Origin origin = tensor ? origins_.OfTensor(*tensor) : Origin();
   const std::string name = origin.ops.empty() ? "copy" : "copy for " + origin.ops;

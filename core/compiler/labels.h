@@ -23,6 +23,7 @@ class Labeler {
 
   int ForKernel(const Node& group, absl::string_view symbol);
   int ForExternal(const Node& external);
+  int ForAwait(const Node& exchange);
   // `tensor` is the one whose value needs the copy, if that is known.
   int ForCopy(std::optional<TensorId> tensor, int64_t bytes);
   int ForArray(TensorId tensor);

@@ -42,6 +42,9 @@ struct Target {
   bool has_exact_division = true;  // Of f32, and square roots too. Otherwise kernels compute them.
   bool has_masked_memory = false;  // Loads and stores under a lane mask are as fast as plain ones.
   Subnormals subnormals = Subnormals::kFast;
+  // What work is cut into tasks for. It is the machine's, whatever the number of threads, since a
+  // product that meets tiny numbers may round by how it is cut.
+  int cores = 1;
   int64_t l2_cache_bytes = 512 << 10;    // For one core.
   std::vector<MatrixUnit> matrix_units;  // The fastest first.
 

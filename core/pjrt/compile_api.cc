@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <utility>
 
 #include "absl/strings/escaping.h"
@@ -44,9 +45,35 @@ absl::StatusOr<absl::string_view> ReadSource(const PJRT_Program* program) {
   return code;
 }
 
+CollectiveSettings ChooseCollectives(const PJRT_TopologyDescription& topology,
+                                     const Placement& placement) {
+  // An ordered exchange sends a message to every other member, which is cheap among so few.
+  constexpr size_t kMaxOrderedProcesses = 8;
+  std::set<int> processes;
+  for (const int64_t id : placement.device_ids) {
+    if (id < 0 || id >= topology.descriptions.size()) continue;  // Loading refuses it.
+    processes.insert(topology.descriptions[id]->process_index);
+  }
+  if (processes.size() <= 1) return {};
+  const bool is_gpu = topology.target.gpu.has_value();
+  const bool by_library =
+      topology.library_collectives.value_or(is_gpu || processes.size() > kMaxOrderedProcesses);
+  // Gloo has no reduce-scatter. NCCL's kernels spin, so a launch beside one could deadlock.
+  return {
+      .library_reduces = by_library, .library_scatters = by_library && is_gpu, .overlaps = !is_gpu};
+}
+
+// Where it and the grid are equal, a program compiles to the same plan.
+std::string CompilerId(const PJRT_TopologyDescription& topology, const Placement& placement) {
+  const CollectiveSettings collectives = ChooseCollectives(topology, placement);
+  if (collectives == CollectiveSettings()) return topology.compiler_id;
+  return topology.compiler_id + (collectives.library_reduces ? " library" : " ordered");
+}
+
 absl::StatusOr<ProgramPtr> CompileSource(const PJRT_TopologyDescription& topology,
                                          absl::string_view source, const Placement& placement) {
-  const CompileOptions options = WithPlacement(topology.compile_options, placement);
+  CompileOptions options = WithPlacement(topology.compile_options, placement);
+  options.collectives = ChooseCollectives(topology, placement);
   const ProfileClock::time_point start = ProfileClock::now();
   Plan plan;
   TENON_RETURN_IF_ERROR(RunOnLargeStack([&] {
@@ -55,7 +82,8 @@ absl::StatusOr<ProgramPtr> CompileSource(const PJRT_TopologyDescription& topolog
     return absl::OkStatus();
   }));
   if (IsProfiling()) CountCompile(plan, ProfileClock::now() - start);
-  return std::make_shared<Program>(std::string(source), topology.compiler_id, std::move(plan));
+  return std::make_shared<Program>(std::string(source), CompilerId(topology, placement),
+                                   std::move(plan));
 }
 
 // An executable that has no program yet. Options are checked first because compiling takes time.
@@ -176,7 +204,7 @@ absl::Status LoadCompiled(PJRT_Client_Load_Args& args) {
                          WithOptions(topology, args.compile_options, args.compile_options_size,
                                      args.executable->compile_options));
   executable.program = args.executable->program;
-  if (executable.program->compiler_id != topology.compiler_id ||
+  if (executable.program->compiler_id != CompilerId(topology, executable.placement) ||
       executable.program->plan.grid != executable.placement.grid) {
     TENON_ASSIGN_OR_RETURN(executable.program, CompileSource(topology, executable.program->source,
                                                              executable.placement));
@@ -194,12 +222,12 @@ void Serialize(PJRT_Executable_Serialize_Args& args) {
 
 absl::StatusOr<ProgramPtr> Restore(const PJRT_TopologyDescription& topology,
                                    const SavedExecutable& saved, const Placement& placement) {
-  if (saved.compiler_id != topology.compiler_id) {
+  if (saved.compiler_id != CompilerId(topology, placement)) {
     return CompileSource(topology, saved.source, placement);
   }
   TENON_ASSIGN_OR_RETURN(Plan plan, DecodePlan(saved.plan));
   if (plan.grid != placement.grid) return CompileSource(topology, saved.source, placement);
-  return std::make_shared<Program>(std::string(saved.source), topology.compiler_id,
+  return std::make_shared<Program>(std::string(saved.source), std::string(saved.compiler_id),
                                    std::move(plan));
 }
 

@@ -60,9 +60,10 @@ struct PJRT_TopologyDescription {
   std::string platform_version;
   tenon::Target target;
   tenon::CompileOptions compile_options;
-  std::string compiler_id;  // Where it is equal, a program compiles to the same plan.
+  std::string compiler_id;  // Where it and the placement are equal, so is a program's plan.
   // What the target lacks, which each of its devices shows among its attributes.
   std::shared_ptr<const std::map<std::string, std::string>> limits;
+  std::optional<bool> library_collectives;  // The option.
   std::vector<PJRT_DeviceDescription*> descriptions;
   // Of a topology that no client owns.
   std::vector<std::shared_ptr<PJRT_DeviceDescription>> absent_devices;

@@ -16,15 +16,18 @@ concept List = requires(T list) { list.begin(); };
 // Every field of a struct of plan.h. One that gains a field fails to compile until it is moved.
 template <typename T>
 auto FieldsOf(T& value) {
-  if constexpr (OneOf<T, Shape, Place, Step, LaunchStep, CaseStep, PlanFunction, PlanCost,
-                      PlanTemporary, Grid, Exchange>) {
+  if constexpr (OneOf<T, AwaitStep>) {
+    auto& [a] = value;
+    return std::tie(a);
+  } else if constexpr (OneOf<T, Shape, Place, Step, LaunchStep, CaseStep, PlanFunction, PlanCost,
+                             PlanTemporary, Grid>) {
     auto& [a, b] = value;
     return std::tie(a, b);
   } else if constexpr (OneOf<T, CopyStep, RepeatStep, ExternalStep, PlanParameter, PlanLabel,
                              TileAssignment>) {
     auto& [a, b, c] = value;
     return std::tie(a, b, c);
-  } else if constexpr (OneOf<T, CallStep, WhileStep, PlanResult>) {
+  } else if constexpr (OneOf<T, CallStep, WhileStep, PlanResult, Exchange>) {
     auto& [a, b, c, d] = value;
     return std::tie(a, b, c, d);
   } else if constexpr (OneOf<T, PlanKernel, PlanMatrix, CallAttribute>) {

@@ -29,10 +29,20 @@ struct Exchange {
     kGather,  // The result starts with each member's operand, end to end.
     kDeal,    // The operand is one piece for each member, and the result one piece from each.
     kPass,    // The first member's operand is the others' result, and no other result is written.
+    // The rest are a library's own collectives, among processes, in groups of one size.
+    kAllGather,      // As kGather.
+    kAllReduce,      // Each element is the reduction of the members'.
+    kReduceScatter,  // The operand is one piece for each member, who gets that piece's reduction.
   };
+  enum class Reduction : uint8_t { kSum, kMinimum, kMaximum };
 
   Kind kind = Kind::kGather;
   std::vector<Dims> groups;  // Of ranks. Only with kPass may a rank be in several.
+  Reduction reduction = Reduction::kSum;
+  // Whether the call only starts it. Its operands and results are then in use until an AwaitStep.
+  bool overlaps = false;
+
+  bool is_by_library() const { return kind >= Kind::kAllGather; }
 };
 
 struct ExternalCall {

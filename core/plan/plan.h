@@ -78,10 +78,16 @@ struct ExternalStep {
   std::vector<Place> results;
 };
 
+// Waits for the exchanges that have been started, but for the latest `pending` of them.
+struct AwaitStep {
+  int pending = 0;
+};
+
 struct Step {
-  std::variant<LaunchStep, CopyStep, CallStep, WhileStep, RepeatStep, CaseStep, ExternalStep>
+  std::variant<LaunchStep, CopyStep, CallStep, WhileStep, RepeatStep, CaseStep, ExternalStep,
+               AwaitStep>
       action;
-  std::optional<int> label;  // In the plan's. Launches, copies and external calls have one.
+  std::optional<int> label;  // In the plan's. All but control flow have one.
 };
 
 struct PlanFunction {

@@ -38,6 +38,9 @@ std::string Heading(const Step& step) {
     return StrCat("external #", external->call, "(", ToString(external->operands), ") -> ",
                   ToString(external->results));
   }
+  if (const auto* await = std::get_if<AwaitStep>(&step.action)) {
+    return StrCat("await all exchanges but ", await->pending);
+  }
   if (const auto* loop = std::get_if<WhileStep>(&step.action)) {
     return StrCat("while ", ToString(loop->predicate), " after");
   }
@@ -45,6 +48,12 @@ std::string Heading(const Step& step) {
     return StrCat("repeat ", ToString(repeat->count), " times");
   }
   return StrCat("case ", ToString(std::get<CaseStep>(step.action).index));
+}
+
+std::string ToString(const ExternalCall& call) {
+  if (!call.exchange) return call.target;
+  return StrCat(call.target, call.exchange->is_by_library() ? ", by the library" : "",
+                call.exchange->overlaps ? ", overlapped" : "");
 }
 
 std::string Comment(const PlanLabel& label) {
@@ -81,7 +90,7 @@ std::string Print(const Plan& plan) {
     PrintSteps(plan, function.steps, "  ", text);
   }
   for (size_t number = 0; number < plan.external_calls.size(); ++number) {
-    StrAppend(&text, "external #", number, ": ", plan.external_calls[number].target, "\n");
+    StrAppend(&text, "external #", number, ": ", ToString(plan.external_calls[number]), "\n");
   }
   for (const PlanTemporary& temporary : plan.temporaries) {
     StrAppend(&text, "temporary: ", temporary.bytes, " bytes",

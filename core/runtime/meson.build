@@ -2,6 +2,7 @@ core_sources += files(
   'allocator.cc',
   'block.cc',
   'buffer.cc',
+  'collectives/courier.cc',
   'collectives/exchange.cc',
   'collectives/meeting.cc',
   'collectives/network.cc',

@@ -76,6 +76,13 @@ absl::Status ParseGraphs(absl::string_view text, std::optional<bool>& graphs) {
   return Invalid("expected auto, on or off");
 }
 
+absl::Status ParseCollectives(absl::string_view text, std::optional<bool>& by_library) {
+  if (text == "auto") return absl::OkStatus();
+  by_library = text == "library";
+  if (text == "library" || text == "ordered") return absl::OkStatus();
+  return Invalid("expected auto, ordered or library");
+}
+
 absl::Status ParseDevices(absl::string_view text, std::vector<int>& devices) {
   if (text == "all") return absl::OkStatus();
   for (const absl::string_view entry : absl::StrSplit(text, ',')) {
@@ -139,6 +146,8 @@ constexpr OptionInfo kOptions[] = {
     {"threads", [](auto text, auto& to) { return ParseWhole(text, 1, kMaxThreads, to.threads); }},
     {"cpu_devices",
      [](auto text, auto& to) { return ParseWhole(text, 1, kMaxCpuDevices, to.cpu_devices); }},
+    {"cpu_cores",
+     [](auto text, auto& to) { return ParseWhole(text, 1, kMaxThreads, to.cpu_cores.emplace()); }},
     {"cpu_features", [](auto text, auto& to) { return ParseText(text, to.cpu_features); }},
     {"matrix_units", [](auto text, auto& to) { return ParseText(text, to.matrix_units); }},
     {"memory_limit",
@@ -163,6 +172,8 @@ constexpr OptionInfo kOptions[] = {
     {"num_nodes", [](auto text, auto& to) { return ParseWhole(text, 1, kMaxNodes, to.num_nodes); }},
     {"node_id",
      [](auto text, auto& to) { return ParseWhole(text, 0, to.num_nodes - 1, to.node_id); }},
+    {"collectives",
+     [](auto text, auto& to) { return ParseCollectives(text, to.library_collectives); }},
     {"collective_timeout",
      [](auto text, auto& to) { return ParseSeconds(text, to.collective_timeout); }},
     {"collective_interface",

@@ -19,6 +19,7 @@ inline constexpr int kMaxNodes = 1 << 16;
 struct Options {
   int threads = 1;
   int cpu_devices = 1;
+  std::optional<int> cpu_cores;  // None for the machine's.
   std::string cpu_features = "native";
   std::string matrix_units = "native";
   std::optional<int64_t> memory_limit;
@@ -42,6 +43,7 @@ struct Options {
   int num_nodes = 1;
   std::chrono::milliseconds collective_timeout = std::chrono::minutes(5);
   std::string collective_interface;
+  std::optional<bool> library_collectives;  // None leaves it to the size and the kind of the job.
 };
 
 // Takes each option from `given`, or else from its TENON_* variable, or else its default. Other

@@ -7,6 +7,8 @@
 
 #include "absl/container/inlined_vector.h"
 #include "core/base/status.h"
+#include "core/runtime/collectives/communicator.h"
+#include "core/runtime/external/context.h"
 #include "core/runtime/profile.h"
 #include "core/runtime/trace.h"
 
@@ -121,6 +123,10 @@ class Walker {
     const absl::Status status = externals_.callees[call.call]->Call(
         {all.first(operands), all.subspan(operands), stream_, *externals_.context});
     return WithContext(status, external.origin);
+  }
+
+  absl::Status Run(const AwaitStep& await, const Frame&) const {
+    return externals_.context->communicator->Await(await.pending);
   }
 
   template <typename T>

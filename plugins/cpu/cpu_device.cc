@@ -1,13 +1,13 @@
 #include "plugins/cpu/cpu_device.h"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "core/base/status.h"
 #include "core/plan/host_kernel.h"
 #include "core/runtime/float_modes.h"
 #include "core/runtime/fork.h"
+#include "plugins/cpu/copy_tasks.h"
 #include "plugins/cpu/host_memory.h"
 #include "plugins/cpu/jit.h"
 #include "plugins/cpu/lifted_product.h"
@@ -15,9 +15,6 @@
 
 namespace tenon {
 namespace {
-
-constexpr int64_t kMinParallelCopyBytes = 256 << 10;
-constexpr int64_t kCopyTaskBytes = 16 << 10;
 
 struct CpuCode final : Code {
   absl::Span<void* const> constants() const override { return constant_addresses; }
@@ -30,15 +27,10 @@ struct CpuCode final : Code {
 };
 
 void CopyBytes(ThreadPool& pool, void* to, const void* from, int64_t bytes) {
-  if (bytes < kMinParallelCopyBytes) {
-    if (bytes > 0) std::memcpy(to, from, bytes);
-    return;
-  }
-  pool.ParallelFor(CeilDiv(bytes, kCopyTaskBytes), [&](int, int64_t begin, int64_t end) {
-    const int64_t offset = begin * kCopyTaskBytes;
-    std::memcpy(static_cast<char*>(to) + offset, static_cast<const char*>(from) + offset,
-                std::min(end * kCopyTaskBytes, bytes) - offset);
-  });
+  const int64_t tasks = CopyTasks(bytes);
+  if (tasks == 1) return CopyPart(to, from, bytes, 0, 1);
+  pool.ParallelFor(tasks,
+                   [&](int, int64_t begin, int64_t end) { CopyPart(to, from, bytes, begin, end); });
 }
 
 // What a kernel knows of its thread. Scratch memory has a slot for each task that can be running.

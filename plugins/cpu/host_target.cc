@@ -1,5 +1,7 @@
 #include "plugins/cpu/host_target.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <set>
 #include <vector>
@@ -137,6 +139,7 @@ absl::StatusOr<Target> DetectHostTarget(absl::string_view cap, absl::string_view
   const Features usable = cap == "native" ? host.features : Features();
   if (StallsOnSubnormals(usable)) target.subnormals = Subnormals::kSlow;
   TENON_ASSIGN_OR_RETURN(target.matrix_units, ChooseUnits(usable, units));
+  target.cores = static_cast<int>(std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L));
   if (const int64_t bytes = os::L2CacheBytes(); bytes > 0) target.l2_cache_bytes = bytes;
   return target;
 }

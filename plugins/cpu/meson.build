@@ -1,6 +1,6 @@
 cpu_plugin = shared_module(
   'pjrt_c_api_tenon_cpu_plugin',
-  files('cpu_device.cc', 'gloo/engine.cc', 'host_memory.cc', 'plugin.cc', 'thread_pool.cc'),
+  files('cpu_device.cc', 'gloo/combiners.cc', 'gloo/engine.cc', 'host_memory.cc', 'plugin.cc', 'thread_pool.cc'),
   dependencies: [host_code, dependency('dl')],
   link_args: plugin_link_args,
   install_tag: 'cpu',

@@ -10,11 +10,6 @@
 #include "os/os.h"
 
 namespace tenon {
-namespace {
-
-constexpr int64_t kMaxChunksPerShare = 8;
-
-}  // namespace
 
 ThreadPool::ThreadPool(int threads) : threads_(threads), shares_(threads) {}
 

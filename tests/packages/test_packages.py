@@ -46,6 +46,8 @@ def test_an_archive_runs_read_only_in_a_root_with_only_an_old_glibc(architecture
     root = tmp_path / "root"
     prefix = unpack(run, architecture, root / "a folder")
     for binary in [*prefix.glob("bin/*"), *prefix.rglob("*.so"), *prefix.glob("lib/*.so.0")]:
+        if binary.name == "libtenon_gloo.so":  # Only a job of several processes loads it.
+            continue
         for name in re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "--dynamic", binary)):
             assert GLIBC.fullmatch(name) or (name, binary.parent.name) == (
                 "libtenon_loader.so.0",
@@ -80,6 +82,23 @@ def test_an_archive_runs_read_only_in_a_root_with_only_an_old_glibc(architecture
     assert " 0 failed, " in inside("tenon", "conform", "cpu")
     for gpu, arch in [("cuda", "sm_62"), ("rocm", "gfx942"), ("vulkan", "moltenvk")]:
         assert "compiles for" in inside("tenon", "check", "p.mlir", "-p", gpu, "--arch", arch)
+
+
+@pytest.mark.parametrize("architecture", sorted({HERE, "aarch64"}))
+def test_an_archives_gloo_needs_only_the_c_and_cpp_libraries(architecture, run, tmp_path):
+    prefix = unpack(run, architecture, tmp_path / "a folder")
+    bridge = prefix / "lib/tenon/plugins/libtenon_gloo.so"
+    if architecture == HERE:
+        listing = run("ldd", "-r", bridge)
+    else:
+        root = CACHE / architecture / "root"
+        loader = next(root.rglob("ld-linux-*.so.1"))
+        listing = run(f"qemu-{architecture}", "-L", root, loader, "--list", bridge)
+    assert "undefined symbol" not in listing
+    found = dict(re.findall(r"(\S+) => (.*) \(", listing))
+    outside = {name for name, file in found.items() if not file.startswith(str(prefix))}
+    assert "tenon-libgloo.so.0" in found.keys() - outside
+    assert all(GLIBC.fullmatch(name) or re.match("libstdc|libgcc_s", name) for name in outside)
 
 
 def test_an_archive_serves_jax(run, environment, tmp_path):

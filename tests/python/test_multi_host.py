@@ -55,13 +55,24 @@ def variables(request, tmp_path):
     }
 
 
-def first_rank_prints(script, variables):
-    """Runs the script on two ranks. Rank 1 is killed when rank 0 has ended."""
+TWO_DEVICES = {
+    "TENON_CPU_DEVICES": "2",
+    "TENON_SIM_PROFILE": "four",
+    "CUDA_VISIBLE_DEVICES": "0,1",
+    "HIP_VISIBLE_DEVICES": "0,1",
+}
+
+
+def free_address():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        coordinator = f"127.0.0.1:{probe.getsockname()[1]}"
+        return f"127.0.0.1:{probe.getsockname()[1]}"
+
+
+def first_rank_prints(script, variables):
+    """Runs the script on two ranks. Rank 1 is killed when rank 0 has ended."""
     source = PRELUDE + textwrap.dedent(script) + "\ntime.sleep(300 * rank)\nos._exit(0)"
-    command = [sys.executable, "-c", source, coordinator]
+    command = [sys.executable, "-c", source, free_address()]
     with subprocess.Popen([*command, "1"], env=variables, stdout=subprocess.DEVNULL) as second:
         try:
             return subprocess.check_output([*command, "0"], env=variables, text=True, timeout=100)
@@ -84,17 +95,55 @@ def test_the_example_trains_alike_on_any_number_of_processes():
 
 
 def test_each_process_may_have_several_devices(variables):
-    variables |= {
-        "TENON_CPU_DEVICES": "2",
-        "TENON_SIM_PROFILE": "four",
-        "CUDA_VISIBLE_DEVICES": "0,1",
-        "HIP_VISIBLE_DEVICES": "0,1",
-    }
+    variables |= TWO_DEVICES
     script = """
         print([device.process_index for device in jax.devices()], len(jax.local_devices()))
         report(total)
     """
     assert first_rank_prints(script, variables) == "[0, 0, 1, 1] 2\n[18.0, 22.0, 26.0]\n"
+
+
+def plans_of_checked_collectives(variables, folder):
+    """Runs collectives_job.py, and returns rank 0's plan of each function."""
+    command = [sys.executable, Path(__file__).with_name("collectives_job.py"), free_address()]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    variables |= TWO_DEVICES | {"TENON_COLLECTIVE_TIMEOUT": "60"}
+    dumping = variables | {"TENON_DUMP_DIR": str(folder)}
+    with (
+        subprocess.Popen([*command, "0"], env=dumping, **pipes) as first,
+        subprocess.Popen([*command, "1"], env=variables, **pipes) as second,
+    ):
+        assert [first.stdout.readline(), second.stdout.readline()] == ["checked\n"] * 2
+    names = ["integers", "floats", "movements", "layers"]
+    return {name: next(folder.glob(f"*{name}*/*.plan")).read_text() for name in names}
+
+
+def test_the_library_carries_the_ordinary_collectives(variables, tmp_path):
+    is_cpu = variables["JAX_PLATFORMS"] == "tenon_cpu"
+    variables["TENON_COLLECTIVES"] = "library" if is_cpu else "auto"
+    plans = plans_of_checked_collectives(variables, tmp_path)
+    assert plans["integers"].count("all_reduce, by the library") == 3 * 6  # None of 16 bits.
+    assert plans["floats"].count("all_reduce, by the library") == 4  # No maximum.
+    assert plans["movements"].count("all_gather, by the library") == 2
+    assert ("reduce_scatter, by the library" in plans["movements"]) != is_cpu
+
+
+@pytest.mark.parametrize("variables", ["tenon_cpu"], indirect=True)
+def test_a_small_job_is_ordered_and_gathers_weights_a_layer_ahead(variables, tmp_path):
+    plans = plans_of_checked_collectives(variables, tmp_path)
+    assert not any("by the library" in plan for plan in plans.values())
+    steps = re.findall(r"^  (launch|external|await)", plans["layers"], re.MULTILINE)
+    assert " ".join(steps) == "external external launch external await launch await launch"
+    assert plans["layers"].count("overlapped") == 2
+
+
+@pytest.mark.parametrize("variables", ["tenon_cpu"], indirect=True)
+def test_processes_that_disagree_about_the_library_get_an_error(variables):
+    script = """
+        os.environ["TENON_COLLECTIVES"] = ["library", "ordered"][rank]
+        report(total)
+    """
+    assert "the same value of the option collectives" in first_rank_prints(script, variables)
 
 
 def test_a_peer_that_is_killed_gives_an_error(variables):
@@ -124,7 +173,9 @@ def test_processes_that_run_different_programs_get_an_error(variables):
 
 
 @pytest.mark.parametrize("variables", ["tenon_cpu"], indirect=True)
-def test_a_process_that_skips_a_collective_gets_an_error(variables):
+@pytest.mark.parametrize("collectives", ["ordered", "library"])
+def test_a_process_that_skips_a_collective_gets_an_error(variables, collectives):
+    variables["TENON_COLLECTIVES"] = collectives
     script = """
         mesh = Mesh(jax.devices(), ("x",))
 

@@ -1,5 +1,6 @@
 #include "core/compiler/buffers/actions.h"
 
+#include <deque>
 #include <utility>
 
 namespace tenon {
@@ -71,13 +72,45 @@ class ActionWriter {
     for (size_t i = 0; i < to.size(); ++i) Copy(temporaries[i], to[i], list);
   }
 
+  // The exchanges that a block has started and not yet waited for. They end in this order.
+  using Started = std::deque<const Node*>;
+
+  // How many of them must have ended before `node` may run.
+  static int CountAwaited(const Started& started, const Node& node) {
+    if (started.empty()) return 0;
+    const Tensors inputs = Inputs(node);
+    const auto is_read = [&](TensorId result) {
+      return std::ranges::binary_search(inputs, result);
+    };
+    int count = started.size();
+    while (count > 0 && std::ranges::none_of(started[count - 1]->outputs, is_read)) --count;
+    return count;
+  }
+
+  void Await(int count, Started& started, ActionList& list) {
+    for (int i = 0; i < count; ++i) {
+      const Node& exchange = *started.front();
+      started.pop_front();
+      Action action{.node = &exchange,
+                    .reads = VariablesOf(exchange.operands),
+                    .time = ++time_,
+                    .await = AwaitStep{static_cast<int>(started.size())}};
+      for (TensorId result : exchange.outputs) action.reads.push_back(VariableOf(result));
+      list.actions.push_back(std::move(action));
+    }
+  }
+
   ActionList WriteBlock(const Block& block, const Variables& destinations) {
     ActionList list{.begin = ++time_};
+    Started started;
     for (const Node& node : block.nodes) {
+      Await(CountAwaited(started, node), started, list);
       Action action = std::visit([&](const auto& op) { return Prepare(node, op, list); }, node.op);
       action.node = &node;
       list.actions.push_back(std::move(action));
+      if (StartsExchange(node)) started.push_back(&node);
     }
+    Await(started.size(), started, list);
     CopyTogether(VariablesOf(block.results), destinations, list);
     list.end = ++time_;
     return list;

@@ -39,6 +39,8 @@ struct Action {
   std::vector<VariableId> writes;
   std::vector<ActionList> blocks;
   int time = 0;
+  // If set, this waits for the exchange that `node` started, and reads all that the exchange uses.
+  std::optional<AwaitStep> await;
 };
 
 struct ActionFunction {

@@ -154,6 +154,7 @@ class PlanWriter {
 
   Step WriteStep(const Action& action) {
     const Node& node = *action.node;
+    if (action.await) return {*action.await, labeler_.ForAwait(node)};
     if (const auto* loop = std::get_if<While>(&node.op)) return WriteLoop(*loop, action);
     if (std::holds_alternative<Case>(node.op)) {
       CaseStep step{PlaceOf(action.reads[0])};

@@ -139,6 +139,11 @@ bool HasEffects(const Block& block) {
   return std::ranges::any_of(block.nodes, [](const Node& node) { return HasEffects(node); });
 }
 
+bool StartsExchange(const Node& node) {
+  const auto* external = std::get_if<External>(&node.op);
+  return external != nullptr && external->call->exchange && external->call->exchange->overlaps;
+}
+
 void ForEachBlock(Graph& graph, absl::FunctionRef<void(Block&)> visit) {
   for (GraphFunction& function : graph.functions) VisitBlock(function.body, visit);
 }

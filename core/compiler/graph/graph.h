@@ -166,6 +166,9 @@ HashMap<TensorId, int> CountReaders(const Block& block);
 bool HasEffects(const Node& node);
 bool HasEffects(const Block& block);
 
+// Whether `node` only starts an exchange. Buffer planning adds the wait for it.
+bool StartsExchange(const Node& node);
+
 // Visits every block, inner ones before the block that holds them.
 void ForEachBlock(Graph& graph, absl::FunctionRef<void(Block&)> visit);
 

@@ -1,5 +1,6 @@
-// Collectives. Devices only exchange bytes. What a reduction computes is compiled like any other
-// fold, in the order of the group, so every combiner works and all members get the same bits.
+// Collectives. The ordinary ones may go to a library. In an ordered one, devices only exchange
+// bytes, and what a reduction computes is compiled like any other fold, in the order of the group.
+// So every combiner works, and the bits do not depend on where the devices are.
 #include "core/compiler/lower/collectives.h"
 
 #include <algorithm>
@@ -10,12 +11,14 @@
 #include "core/compiler/lower/groups.h"
 #include "core/compiler/lower/ops.h"
 #include "core/compiler/partition/fingerprint.h"
+#include "core/compiler/partition/rule_builder.h"
 #include "core/plan/external_call.h"
 
 namespace tenon::lower {
 namespace {
 
 using Kind = Exchange::Kind;
+using Reduction = Exchange::Reduction;
 
 // Up to this many bytes gathered on a device, a second exchange costs more than it saves.
 constexpr int64_t kMaxGatheredBytes = 64 << 10;
@@ -55,6 +58,21 @@ Dims Moving(int rank, int64_t from, int64_t to) {
   return order;
 }
 
+// The libraries' name for a combiner, if they all have it for `type`. Their extremes of floats drop
+// NaNs.
+std::optional<Reduction> LibraryReduction(const hlo::Op& op, ElementType type) {
+  using enum ElementType;
+  constexpr ElementType kTypes[] = {kI8, kI32, kI64, kU8, kU32, kU64, kBF16, kF16, kF32, kF64};
+  if (std::ranges::count(kTypes, type) == 0) return std::nullopt;
+  if (op.regions.empty()) return Reduction::kSum;
+  const hlo::Op* combiner = partition::OnlyOp(op.regions[0]);
+  if (combiner == nullptr) return std::nullopt;
+  if (combiner->name == "add") return Reduction::kSum;
+  if (combiner->name == "minimum" && IsInteger(type)) return Reduction::kMinimum;
+  if (combiner->name == "maximum" && IsInteger(type)) return Reduction::kMaximum;
+  return std::nullopt;
+}
+
 class Collective {
  public:
   Collective(const Site& site, std::vector<Dims> groups)
@@ -66,7 +84,8 @@ class Collective {
   }
 
   Lowered AllGather() {
-    Arrays results = Gather(site_.operands);
+    const Kind kind = SuitsLibrary() ? Kind::kAllGather : Kind::kGather;
+    Arrays results = Gather(site_.operands, kind);
     for (int i = 0; i < results.size(); ++i) {
       results[i] = Join(results[i], site_.Int("all_gather_dim"));
     }
@@ -87,13 +106,22 @@ class Collective {
   Lowered ReduceScatter() {
     const int64_t axis = site_.Int("scatter_dimension");
     if (site_.operands[0].dims()[axis] % width_ != 0) return WrongShapes();
-    TENON_ASSIGN_OR_RETURN(const Array result,
-                           Fold(Deal({Split(site_.operands[0], axis)})[0], site_.results[0].type));
+    const Array pieces = Split(site_.operands[0], axis);
+    if (const auto reduction = ReductionForLibrary(); reduction && settings().library_scatters) {
+      const Shape piece{site_.results[0].type, {pieces.dims().begin() + 1, pieces.dims().end()}};
+      return Checked(Move({Kind::kReduceScatter, groups_, *reduction},
+                          {arrays_.Convert(pieces, piece.type)}, {piece}));
+    }
+    TENON_ASSIGN_OR_RETURN(const Array result, Fold(Deal({pieces})[0], site_.results[0].type));
     return Checked({result});
   }
 
   Lowered AllReduce() {
-    const Arrays operands = Data();
+    Arrays operands = Data();
+    if (const auto reduction = ReductionForLibrary()) {
+      for (Array& operand : operands) operand = arrays_.Convert(operand, site_.results[0].type);
+      return Move({Kind::kAllReduce, groups_, *reduction}, operands, ShapesOf(operands));
+    }
     int64_t bytes = 0;
     for (const Array& operand : operands) bytes += ByteSize(operand.shape);
     if (width_ <= 2 || is_ragged_ || bytes <= kMaxGatheredBytes / width_) {
@@ -156,6 +184,15 @@ class Collective {
  private:
   Arrays Data() const { return {site_.operands.begin(), site_.operands.begin() + Results()}; }
   int Results() const { return site_.results.size(); }
+  const CollectiveSettings& settings() const { return site_.scope.program().collectives; }
+  bool SuitsLibrary() const { return settings().library_reduces && !is_ragged_; }
+
+  std::optional<Reduction> ReductionForLibrary() const {
+    if (!SuitsLibrary() || site_.results.empty()) return std::nullopt;
+    const ElementType type = site_.results[0].type;
+    if (std::ranges::count(site_.results, type, &Shape::type) != Results()) return std::nullopt;
+    return LibraryReduction(site_.op, type);
+  }
 
   // The position in the group of the root for result `i`.
   Scalar Root(int i) {
@@ -277,33 +314,33 @@ class Collective {
     return results[0];
   }
 
-  Arrays Gather(const Arrays& operands) {
+  Arrays Gather(const Arrays& operands, Kind kind = Kind::kGather) {
     Shapes stacks = ShapesOf(operands);
     for (Shape& shape : stacks) shape.dims = Prepend(width_, shape.dims);
-    return Move(Kind::kGather, operands, stacks);
+    return Move({kind, groups_}, operands, stacks);
   }
-  Arrays Deal(const Arrays& stacks) { return Move(Kind::kDeal, stacks, ShapesOf(stacks)); }
+  Arrays Deal(const Arrays& stacks) {
+    return Move({Kind::kDeal, groups_}, stacks, ShapesOf(stacks));
+  }
   Arrays Pass() {
     std::vector<Dims> routes = groups_;
     if (site_.op.name != "collective_permute") {
       for (Dims& route : routes) route.push_back(route[0]);  // The root keeps its own.
     }
-    return Move(Kind::kPass, Data(), site_.results, std::move(routes));
+    return Move({Kind::kPass, std::move(routes)}, Data(), site_.results);
   }
 
-  Arrays Move(Kind kind, const Arrays& operands, const Shapes& shapes) {
-    return Move(kind, operands, shapes, groups_);
-  }
-
-  Arrays Move(Kind kind, Arrays arrays, const Shapes& shapes, std::vector<Dims> groups) {
+  Arrays Move(Exchange exchange, Arrays arrays, const Shapes& shapes) {
     const auto is_alone = [](const Dims& group) { return group.front() == group.back(); };
-    if (kind == Kind::kPass ? GridOf(site_).size() == 1 : std::ranges::all_of(groups, is_alone)) {
+    if (exchange.kind == Kind::kPass ? GridOf(site_).size() == 1
+                                     : std::ranges::all_of(exchange.groups, is_alone)) {
       for (int i = 0; i < arrays.size(); ++i)
         arrays[i] = arrays_.Reshape(arrays[i], shapes[i].dims);
       return arrays;
     }
-    return Call({.target = site_.op.name, .exchange = Exchange{kind, std::move(groups)}}, arrays,
-                shapes, std::vector<std::optional<int>>(arrays.size()));
+    exchange.overlaps = settings().overlaps;
+    return Call({.target = site_.op.name, .exchange = std::move(exchange)}, arrays, shapes,
+                std::vector<std::optional<int>>(arrays.size()));
   }
 
   // The call's one attribute names the program, for the processes to compare.

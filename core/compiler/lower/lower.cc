@@ -46,12 +46,13 @@ TensorId WriteResult(ArrayBuilder& arrays, const Array& array) {
 
 }  // namespace
 
-absl::Status Lower(const hlo::Module& module, Tf32 tf32, Graph& graph, Origins& origins) {
+absl::Status Lower(const hlo::Module& module, Tf32 tf32, CollectiveSettings collectives,
+                   Graph& graph, Origins& origins) {
   const hlo::Function* main = module.Find("main");
   if (main == nullptr) return Invalid("the program has no function named @main");
   const lower::Shapes shapes = lower::FlatShapes(*main, main->body.arguments);
 
-  lower::Program program{module, lower::ArrayBuilder(graph), origins, tf32};
+  lower::Program program{module, lower::ArrayBuilder(graph), origins, tf32, collectives};
   lower::ArrayBuilder& arrays = program.arrays;
   const auto body = [&](const Tensors& parameters) -> absl::StatusOr<Tensors> {
     TENON_RETURN_IF_ERROR(lower::LowerCallees(program, *main));

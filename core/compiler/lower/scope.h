@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "core/base/hash_table.h"
 #include "core/base/status.h"
+#include "core/compiler/collective_settings.h"
 #include "core/compiler/lower/array.h"
 #include "core/compiler/lower/tf32.h"
 #include "core/compiler/stablehlo/module.h"
@@ -30,6 +31,7 @@ struct Program {
   ArrayBuilder arrays;
   Origins& origins;
   Tf32 tf32;
+  CollectiveSettings collectives;
   HashMap<absl::string_view, Callee> callees;
 };
 

@@ -17,6 +17,7 @@ core_sources += files(
   'merge_stages.cc',
   'narrow_updates.cc',
   'order_nodes.cc',
+  'overlap_exchanges.cc',
   'remove_barriers.cc',
   'remove_unused.cc',
   'rows.cc',

@@ -79,6 +79,10 @@ void OrderNodes(Graph& graph);
 // and so do runs of small stages.
 void GroupStages(Graph& graph, const Target& target, bool fuse);
 
+// Gives each exchange that may overlap kernels some to overlap: what needs its results waits until
+// the next exchange has started. One that finds none becomes an ordinary call.
+void OverlapExchanges(Graph& graph);
+
 // Replaces each output of a Barrier by its operand. Nothing may be moved or merged afterwards.
 void RemoveBarriers(Graph& graph);
 

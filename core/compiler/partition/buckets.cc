@@ -22,6 +22,9 @@ struct Kind {
   int64_t bucket_bytes;
 };
 
+// Each array costs messages in proportion to the devices, so past so many, larger ones are packed.
+constexpr int64_t kDevicesPerPackedSize = 8;
+
 constexpr Kind kKinds[] = {
     // Gradients wait for the end of a step anyway, so large buckets cost little memory.
     {"all_reduce", "", 1 << 20, 64 << 20, 64 << 20},
@@ -71,12 +74,12 @@ bool UsesAny(const hlo::Op& op, const HashSet<ValueId>& values) {
 // Rewrites one region.
 class Bucketer {
  public:
-  Bucketer(hlo::Function& function, std::vector<hlo::Op>& ops)
-      : function_(function), ops_(ops), emit_(function, ops) {}
+  Bucketer(hlo::Function& function, std::vector<hlo::Op>& ops, int64_t devices)
+      : function_(function), ops_(ops), emit_(function, ops), devices_(devices) {}
 
   void Run() {
     for (hlo::Op& op : std::exchange(ops_, {})) {
-      for (hlo::Region& region : op.regions) Bucketer(function_, region.ops).Run();
+      for (hlo::Region& region : op.regions) Bucketer(function_, region.ops, devices_).Run();
       Take(std::move(op));
     }
     Flush();
@@ -176,7 +179,7 @@ class Bucketer {
     std::vector<const hlo::Op*> packed;
     Values pieces;
     for (const hlo::Op& member : bucket.members) {
-      if (Bytes(member) > key.kind->packed_bytes) {
+      if (Bytes(member) > key.kind->packed_bytes * CeilDiv(devices_, kDevicesPerPackedSize)) {
         all.operands.push_back(member.operands[0]);
         all.results.push_back(member.results[0]);
       } else {
@@ -204,6 +207,7 @@ class Bucketer {
   hlo::Function& function_;
   std::vector<hlo::Op>& ops_;
   OpBuilder emit_;
+  const int64_t devices_;
   std::vector<Bucket> buckets_;
   HashSet<ValueId> delayed_;      // The buckets' results, and all that follows from them.
   std::vector<hlo::Op> waiting_;  // The ops before the latest member that need those.
@@ -212,8 +216,10 @@ class Bucketer {
 
 }  // namespace
 
-void BucketCollectives(hlo::Module& module) {
-  for (hlo::Function& function : module.functions) Bucketer(function, function.body.ops).Run();
+void BucketCollectives(hlo::Module& module, int64_t devices) {
+  for (hlo::Function& function : module.functions) {
+    Bucketer(function, function.body.ops, devices).Run();
+  }
 }
 
 }  // namespace tenon::partition

@@ -55,8 +55,8 @@ struct Hasher {
 
 }  // namespace
 
-std::string Fingerprint(const hlo::Module& module) {
-  uint64_t hash = 0;
+std::string Fingerprint(const hlo::Module& module, CollectiveSettings collectives) {
+  uint64_t hash = collectives.library_reduces ? 1 : 0;
   for (const hlo::Function& function : module.functions) Hasher{function, hash}.Add(function.body);
   return Format("%.40s (fingerprint %016x)", module.name.empty() ? "main" : module.name, hash);
 }

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "core/compiler/collective_settings.h"
 #include "core/compiler/stablehlo/module.h"
 
 namespace tenon::partition {
@@ -10,9 +11,10 @@ namespace tenon::partition {
 // The attribute of a module for several devices that holds its Fingerprint.
 inline constexpr absl::string_view kFingerprintAttribute = "tenon.fingerprint";
 
-// The module's name and a hash of its ops. That leaves out what may rightly differ from one machine
-// to the next: places in the source, channels, the settings of custom calls, which may hold
-// addresses, and the elements of constant tables, which a host may have computed.
-std::string Fingerprint(const hlo::Module& module);
+// The module's name and a hash of its ops and of who carries its collectives. That leaves out what
+// may rightly differ from one machine to the next: places in the source, channels, the settings of
+// custom calls, which may hold addresses, and the elements of constant tables, which a host may
+// have computed.
+std::string Fingerprint(const hlo::Module& module, CollectiveSettings collectives);
 
 }  // namespace tenon::partition

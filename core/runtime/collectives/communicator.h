@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
+#include "absl/functional/any_invocable.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "core/runtime/device.h"
@@ -19,6 +21,20 @@ struct Message {
   int64_t bytes = 0;
 };
 
+// One device's part in a collective that a library carries out.
+struct LibraryCall {
+  struct Array {
+    const void* from = nullptr;
+    void* to = nullptr;
+    ElementType type = ElementType::kU8;  // A gather moves bytes.
+    int64_t count = 0;                    // Of elements, in the smaller of the two.
+  };
+
+  Exchange::Kind kind = Exchange::Kind::kAllReduce;
+  Exchange::Reduction reduction = Exchange::Reduction::kSum;
+  std::vector<Array> arrays;  // None is empty.
+};
+
 // For the device's queue alone. Messages between two ranks arrive in order.
 class Communicator {
  public:
@@ -29,7 +45,20 @@ class Communicator {
   virtual absl::Status Exchange(absl::string_view program, absl::Span<const Message> sends,
                                 absl::Span<const Message> receives, Stream& stream) = 0;
 
-  // This device's part of an execution has ended, so its peers need not wait for more of it.
+  // The same for a library's collective among the ranks of `group`.
+  virtual absl::Status Collect(absl::string_view program, const Dims& group,
+                               const LibraryCall& call, Stream& stream) = 0;
+
+  // Runs `work`, which makes one of the calls above, after the operations so far on the stream and
+  // after all work that was started before. It may go on beside later operations.
+  using Work = absl::AnyInvocable<absl::Status(Stream&)>;
+  virtual absl::Status Start(Work work, Stream& stream) { return work(stream); }
+  // Waits for the work that has been started, but for the latest `pending`. The queue's own thread
+  // may make the calls above only when none is pending.
+  virtual absl::Status Await(int /*pending*/) { return absl::OkStatus(); }
+
+  // This device's part of an execution has ended, so its peers need not wait for more of it. No
+  // started work uses memory after this has returned.
   virtual void Leave(const absl::Status& outcome) = 0;
 };
 
@@ -57,9 +86,10 @@ class Connection {
  public:
   virtual ~Connection() = default;
 
-  // As Communicator's. It is not called again after a failure.
+  // As Communicator's, with all the members as the group. Neither is called after a failure.
   virtual absl::Status Exchange(absl::Span<const Message> sends, absl::Span<const Message> receives,
                                 Stream& stream) = 0;
+  virtual absl::Status Collect(const LibraryCall& call, Stream& stream) = 0;
 };
 
 // A library that carries messages between processes. Thread-safe.

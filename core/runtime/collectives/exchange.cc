@@ -1,6 +1,7 @@
 #include "core/runtime/collectives/exchange.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "core/base/status.h"
@@ -60,13 +61,66 @@ absl::Status CopyOwn(int rank, Messages& messages, Stream& stream) {
   return absl::OkStatus();
 }
 
-absl::Status Deliver(const ExternalCall& call, const Invocation& invocation, Messages& messages) {
-  TENON_RETURN_IF_ERROR(CopyOwn(invocation.context.rank, messages, invocation.stream));
-  if (!call.exchange) return absl::OkStatus();
-  const absl::string_view program = call.attributes.at(0).bytes;
-  return invocation.context.communicator->Exchange(program, messages.sends, messages.receives,
-                                                   invocation.stream);
+absl::string_view ProgramOf(const ExternalCall& call) { return call.attributes.at(0).bytes; }
+
+const Dims& GroupOf(const Exchange& exchange, int rank) {
+  const auto holds = [&](const Dims& group) { return std::ranges::count(group, rank) > 0; };
+  return *std::ranges::find_if(exchange.groups, holds);
 }
+
+// Does `work`, or only starts it. Its error then surfaces in a later step, so it names its own.
+absl::Status Carry(const ExternalCall& call, const Invocation& invocation,
+                   Communicator::Work work) {
+  Communicator& communicator = *invocation.context.communicator;
+  if (!call.exchange->overlaps) {
+    TENON_RETURN_IF_ERROR(communicator.Await(0));
+    return work(invocation.stream);
+  }
+  auto named = [&call, work = std::move(work)](Stream& stream) mutable {
+    return WithContext(work(stream), call.origin);
+  };
+  return communicator.Start(std::move(named), invocation.stream);
+}
+
+absl::Status Deliver(const ExternalCall& call, const Invocation& invocation, Messages messages) {
+  const CallContext& context = invocation.context;
+  TENON_RETURN_IF_ERROR(CopyOwn(context.rank, messages, invocation.stream));
+  if (!call.exchange) return absl::OkStatus();
+  return Carry(call, invocation, [&call, &context, messages = std::move(messages)](Stream& stream) {
+    return context.communicator->Exchange(ProgramOf(call), messages.sends, messages.receives,
+                                          stream);
+  });
+}
+
+class LibraryCollective final : public Callee {
+ public:
+  explicit LibraryCollective(const ExternalCall& call) : call_(call) {}
+
+  absl::Status Call(const Invocation& invocation) const override {
+    LibraryCall part{call_.exchange->kind, call_.exchange->reduction, ArraysOf(invocation)};
+    if (part.arrays.empty()) return absl::OkStatus();
+    const CallContext& context = invocation.context;
+    return Carry(call_, invocation, [this, &context, part = std::move(part)](Stream& stream) {
+      const Dims& group = GroupOf(*call_.exchange, context.rank);
+      return context.communicator->Collect(ProgramOf(call_), group, part, stream);
+    });
+  }
+
+ private:
+  std::vector<LibraryCall::Array> ArraysOf(const Invocation& invocation) const {
+    const bool gathers = call_.exchange->kind == Exchange::Kind::kAllGather;
+    std::vector<LibraryCall::Array> arrays;
+    for (size_t i = 0; i < call_.operands.size(); ++i) {
+      const Shape& smaller = gathers ? *call_.operands[i] : *call_.results[i];
+      const ElementType type = gathers ? ElementType::kU8 : smaller.type;
+      const int64_t count = ByteSize(smaller) / ByteSize(type);
+      if (count > 0) arrays.push_back({invocation.operands[i], invocation.results[i], type, count});
+    }
+    return arrays;
+  }
+
+  const ExternalCall& call_;
+};
 
 class ExchangeCall final : public Callee {
  public:
@@ -80,7 +134,7 @@ class ExchangeCall final : public Callee {
         if (group[own] == rank) RouteArrays(invocation, group, own, messages);
       }
     }
-    return Deliver(call_, invocation, messages);
+    return Deliver(call_, invocation, std::move(messages));
   }
 
  private:
@@ -104,20 +158,15 @@ class RaggedCall final : public Callee {
   explicit RaggedCall(const ExternalCall& call) : call_(call) {}
 
   absl::Status Call(const Invocation& invocation) const override {
-    const Dims group = GroupOf(invocation.context.rank);
+    const int rank = invocation.context.rank;
+    const Dims group = call_.exchange ? GroupOf(*call_.exchange, rank) : Dims{rank};
     Messages messages;
     TENON_ASSIGN_OR_RETURN(messages.sends, Slices(invocation, group, 0, invocation.operands[0]));
     TENON_ASSIGN_OR_RETURN(messages.receives, Slices(invocation, group, 1, invocation.results[0]));
-    return Deliver(call_, invocation, messages);
+    return Deliver(call_, invocation, std::move(messages));
   }
 
  private:
-  Dims GroupOf(int rank) const {
-    if (!call_.exchange) return {rank};
-    const auto holds = [&](const Dims& group) { return std::ranges::count(group, rank) > 0; };
-    return *std::ranges::find_if(call_.exchange->groups, holds);
-  }
-
   absl::StatusOr<Dims> ReadTable(const Invocation& invocation, int operand) const {
     const Shape& shape = *call_.operands[operand];
     Dims table(Product(shape.dims));
@@ -161,6 +210,7 @@ std::unique_ptr<Callee> BindRaggedAllToAll(const ExternalCall& call) {
 std::unique_ptr<Callee> BindRank() { return std::make_unique<RankCall>(); }
 
 std::unique_ptr<Callee> BindExchange(const ExternalCall& call) {
+  if (call.exchange->is_by_library()) return std::make_unique<LibraryCollective>(call);
   return std::make_unique<ExchangeCall>(call);
 }
 

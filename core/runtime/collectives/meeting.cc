@@ -151,6 +151,10 @@ class Seat final : public Communicator {
     return meeting_->Exchange(rank_, sends, receives, stream);
   }
 
+  absl::Status Collect(absl::string_view, const Dims&, const LibraryCall&, Stream&) override {
+    return Internal("the devices of one process were given a plan for several");
+  }
+
   void Leave(const absl::Status& outcome) override { meeting_->Leave(rank_, outcome); }
 
  private:

@@ -28,7 +28,7 @@ class Network {
   // The communicator of one of the devices with these ids. It connects when it is first used, and
   // after a failure it refuses all further work, as its peers do.
   std::shared_ptr<Communicator> Join(const std::vector<int64_t>& device_ids, int rank,
-                                     std::shared_ptr<LocalDevice> device);
+                                     const std::shared_ptr<LocalDevice>& device);
 
  private:
   const std::shared_ptr<Engine> engine_;

@@ -18,6 +18,7 @@ namespace tenon::nccl {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+using Kind = Exchange::Kind;
 
 // Most exchanges end within this time, and a sleep would be a large part of it.
 constexpr std::chrono::milliseconds kSpinTime{2};
@@ -35,6 +36,26 @@ struct Library {
                                          action, calls.describe(result)));
   }
 };
+
+Type TypeOf(ElementType type) {
+  switch (type) {
+    case ElementType::kI8: return kInt8;
+    case ElementType::kI32: return kInt32;
+    case ElementType::kI64: return kInt64;
+    case ElementType::kU32: return kUint32;
+    case ElementType::kU64: return kUint64;
+    case ElementType::kBF16: return kBfloat16;
+    case ElementType::kF16: return kFloat16;
+    case ElementType::kF32: return kFloat32;
+    case ElementType::kF64: return kFloat64;
+    default: return kUint8;  // The compiler hands over no other.
+  }
+}
+
+Reduction ReductionOf(Exchange::Reduction reduction) {
+  if (reduction == Exchange::Reduction::kSum) return kSum;
+  return reduction == Exchange::Reduction::kMinimum ? kMin : kMax;
+}
 
 // The time that a peer has, and the pauses between looks at it.
 class Patience {
@@ -70,6 +91,7 @@ class NcclConnection final : public Connection {
         rank_(member.rank),
         timeout_(member.timeout),
         local_ranks_(std::move(local_ranks)) {
+    for (int rank = 0; rank < member.size; ++rank) all_ranks_.insert(rank);
     local_ranks_->Add(rank_);
   }
 
@@ -94,14 +116,45 @@ class NcclConnection final : public Connection {
 
   absl::Status Exchange(absl::Span<const Message> sends, absl::Span<const Message> receives,
                         Stream& stream) override {
+    std::set<int> peers;
+    for (const Message& send : sends) peers.insert(send.peer);
+    for (const Message& receive : receives) peers.insert(receive.peer);
+    return RunGroup(peers, stream, [&](gpu::StreamHandle lent) {
+      const Calls& calls = library_.calls;
+      for (const auto& [peer, address, bytes] : sends) {
+        TENON_RETURN_IF_ERROR(
+            library_.Check(calls.send(address, bytes, kUint8, peer, handle_, lent), "send"));
+      }
+      for (const auto& [peer, address, bytes] : receives) {
+        TENON_RETURN_IF_ERROR(
+            library_.Check(calls.receive(address, bytes, kUint8, peer, handle_, lent), "receive"));
+      }
+      return absl::OkStatus();
+    });
+  }
+
+  absl::Status Collect(const LibraryCall& call, Stream& stream) override {
+    return RunGroup(all_ranks_, stream, [&](gpu::StreamHandle lent) {
+      for (const LibraryCall::Array& array : call.arrays) {
+        TENON_RETURN_IF_ERROR(library_.Check(Post(call, array, lent), "start a collective"));
+      }
+      return absl::OkStatus();
+    });
+  }
+
+ private:
+  // Returns when all that `post` asks of the library is done.
+  absl::Status RunGroup(const std::set<int>& peers, Stream& stream,
+                        absl::FunctionRef<absl::Status(gpu::StreamHandle)> post) {
     return AbortUnless([&] {
       auto& gpu_stream = static_cast<gpu::GpuStream&>(stream);
       TENON_ASSIGN_OR_RETURN(const gpu::StreamHandle lent, gpu_stream.Lend());
       const Patience patience(timeout_);
-      if (!local_ranks_->Meet(rank_, PeersOf(sends, receives), patience.deadline())) {
-        return patience.Exhausted();
-      }
-      TENON_RETURN_IF_ERROR(Post(sends, receives, lent));
+      if (!local_ranks_->Meet(rank_, peers, patience.deadline())) return patience.Exhausted();
+      TENON_RETURN_IF_ERROR(library_.Check(library_.calls.start_group(), "start a group"));
+      absl::Status posted = CatchExceptions([&] { return post(lent); });
+      posted.Update(library_.Check(library_.calls.end_group(), "exchange"));
+      TENON_RETURN_IF_ERROR(posted);
       TENON_RETURN_IF_ERROR(AwaitCall("exchange", patience));
       TENON_RETURN_IF_ERROR(gpu_stream.Poll([&] {
         TENON_RETURN_IF_ERROR(library_.Check(State(), "exchange"));
@@ -111,30 +164,16 @@ class NcclConnection final : public Connection {
     });
   }
 
- private:
-  static std::set<int> PeersOf(absl::Span<const Message> sends,
-                               absl::Span<const Message> receives) {
-    std::set<int> peers;
-    for (const Message& send : sends) peers.insert(send.peer);
-    for (const Message& receive : receives) peers.insert(receive.peer);
-    return peers;
-  }
-
-  absl::Status Post(absl::Span<const Message> sends, absl::Span<const Message> receives,
-                    gpu::StreamHandle stream) const {
+  Result Post(const LibraryCall& call, const LibraryCall::Array& array,
+              gpu::StreamHandle stream) const {
     const Calls& calls = library_.calls;
-    TENON_RETURN_IF_ERROR(library_.Check(calls.start_group(), "start a group"));
-    absl::Status status;
-    for (const auto& [peer, address, bytes] : sends) {
-      status.Update(
-          library_.Check(calls.send(address, bytes, kBytes, peer, handle_, stream), "send"));
+    const Type type = TypeOf(array.type);
+    if (call.kind == Kind::kAllGather) {
+      return calls.all_gather(array.from, array.to, array.count, type, handle_, stream);
     }
-    for (const auto& [peer, address, bytes] : receives) {
-      status.Update(
-          library_.Check(calls.receive(address, bytes, kBytes, peer, handle_, stream), "receive"));
-    }
-    status.Update(library_.Check(calls.end_group(), "exchange"));
-    return status;
+    const auto reduce = call.kind == Kind::kAllReduce ? calls.all_reduce : calls.reduce_scatter;
+    return reduce(array.from, array.to, array.count, type, ReductionOf(call.reduction), handle_,
+                  stream);
   }
 
   Result State() const {
@@ -168,6 +207,7 @@ class NcclConnection final : public Connection {
   const int rank_;
   const std::chrono::milliseconds timeout_;
   const std::shared_ptr<gpu::Rendezvous> local_ranks_;
+  std::set<int> all_ranks_;
   Handle handle_ = nullptr;
 };
 

@@ -11,7 +11,20 @@ using Handle = struct OpaqueCommunicator*;
 using Result = int;
 inline constexpr Result kSuccess = 0;
 inline constexpr Result kInProgress = 7;
-inline constexpr int kBytes = 1;  // The element type.
+
+enum Type : int {
+  kInt8,
+  kUint8,
+  kInt32,
+  kUint32,
+  kInt64,
+  kUint64,
+  kFloat16,
+  kFloat32,
+  kFloat64,
+  kBfloat16
+};
+enum Reduction : int { kSum = 0, kMax = 2, kMin = 3 };
 
 struct UniqueId {
   char bytes[128];
@@ -34,10 +47,17 @@ struct Calls {
   const char* (*describe)(Result result);
   Result (*start_group)();
   Result (*end_group)();
-  Result (*send)(const void* from, size_t count, int type, int peer, Handle handle,
+  Result (*send)(const void* from, size_t count, Type type, int peer, Handle handle,
                  gpu::StreamHandle stream);
-  Result (*receive)(void* to, size_t count, int type, int peer, Handle handle,
+  Result (*receive)(void* to, size_t count, Type type, int peer, Handle handle,
                     gpu::StreamHandle stream);
+  // `count` is that of the smaller array.
+  Result (*all_gather)(const void* from, void* to, size_t count, Type type, Handle handle,
+                       gpu::StreamHandle stream);
+  Result (*all_reduce)(const void* from, void* to, size_t count, Type type, Reduction reduction,
+                       Handle handle, gpu::StreamHandle stream);
+  Result (*reduce_scatter)(const void* from, void* to, size_t count, Type type, Reduction reduction,
+                           Handle handle, gpu::StreamHandle stream);
 };
 
 }  // namespace tenon::nccl
@@ -53,4 +73,7 @@ struct Calls {
   X(start_group, ncclGroupStart)            \
   X(end_group, ncclGroupEnd)                \
   X(send, ncclSend)                         \
-  X(receive, ncclRecv)
+  X(receive, ncclRecv)                      \
+  X(all_gather, ncclAllGather)              \
+  X(all_reduce, ncclAllReduce)              \
+  X(reduce_scatter, ncclReduceScatter)

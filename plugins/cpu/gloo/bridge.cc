@@ -1,5 +1,7 @@
 #include "plugins/cpu/gloo/bridge.h"
 
+#include <gloo/allgather.h>
+#include <gloo/allreduce.h>
 #include <gloo/rendezvous/context.h>
 #include <gloo/transport/tcp/device.h>
 #include <gloo/transport/unbound_buffer.h>
@@ -50,6 +52,15 @@ class HostStore final : public gloo::rendezvous::Store {
   const gloo_bridge::Store store_;
 };
 
+// A write to a dead peer would end the process. The calling thread is a device's own, and Gloo's
+// inherits its mask.
+void BlockBrokenPipes() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
 template <typename Work>
 bool Attempt(Error* error, Work work) noexcept {
   try {
@@ -59,15 +70,6 @@ bool Attempt(Error* error, Work work) noexcept {
     std::snprintf(error->text, sizeof error->text, "%s", exception.what());
     return false;
   }
-}
-
-// A write to a dead peer would end the process. The calling thread is a device's own, and Gloo's
-// inherits its mask.
-void BlockBrokenPipes() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
 // Gloo's thread spins while another holds a connection's lock. It starts as a batch thread, which
@@ -100,6 +102,7 @@ Peers* Connect(const Settings* settings, const Store* store, Error* error) {
 // out, where Gloo's own thread would throw.
 bool Exchange(Peers* peers, const Transfer* transfers, size_t count, Error* error) {
   return Attempt(error, [&] {
+    BlockBrokenPipes();
     std::vector<std::unique_ptr<gloo::transport::UnboundBuffer>> buffers;
     for (size_t i = 0; i < count; ++i) {
       const auto& [is_send, peer, address, bytes] = transfers[i];
@@ -112,6 +115,45 @@ bool Exchange(Peers* peers, const Transfer* transfers, size_t count, Error* erro
   });
 }
 
+bool AllGather(Peers* peers, const Operand* operand, Error* error) {
+  return Attempt(error, [&] {
+    BlockBrokenPipes();
+    const size_t bytes = operand->count * operand->element_bytes;
+    gloo::AllgatherOptions options(peers->context);
+    options.setInput(static_cast<char*>(const_cast<void*>(operand->from)), bytes);
+    options.setOutput(static_cast<char*>(operand->to), bytes * peers->context->size);
+    gloo::allgather(options);
+  });
+}
+
+// Gloo learns the size of an element from a type.
+template <typename Word>
+void SetArrays(gloo::AllreduceOptions& options, const Operand& operand) {
+  options.setInput(static_cast<Word*>(const_cast<void*>(operand.from)), operand.count);
+  options.setOutput(static_cast<Word*>(operand.to), operand.count);
+}
+
+bool AllReduce(Peers* peers, const Operand* operand, Combine combine, Error* error) {
+  // While each member's piece is under this, a ring's time goes into its many steps. Halving and
+  // doubling takes a logarithmic number, but needs room for a copy of the array.
+  constexpr size_t kMinRingPieceBytes = 256 << 10;
+  return Attempt(error, [&] {
+    BlockBrokenPipes();
+    gloo::AllreduceOptions options(peers->context);
+    switch (operand->element_bytes) {
+      case 1: SetArrays<uint8_t>(options, *operand); break;
+      case 2: SetArrays<uint16_t>(options, *operand); break;
+      case 4: SetArrays<uint32_t>(options, *operand); break;
+      default: SetArrays<uint64_t>(options, *operand); break;
+    }
+    const size_t piece_bytes = operand->count * operand->element_bytes / peers->context->size;
+    using Algorithm = gloo::AllreduceOptions::Algorithm;
+    options.setAlgorithm(piece_bytes < kMinRingPieceBytes ? Algorithm::BCUBE : Algorithm::RING);
+    options.setReduceFunction(combine);
+    gloo::allreduce(options);
+  });
+}
+
 void Close(Peers* peers) {
   Error ignored;
   Attempt(&ignored, [&] { peers->context->closeConnections(); });
@@ -120,6 +162,7 @@ void Close(Peers* peers) {
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] const Calls TenonGlooCalls1 = {Connect, Exchange, Close};
+extern "C" [[gnu::visibility("default")]] const Calls TenonGlooCalls2 = {
+    Connect, Exchange, AllGather, AllReduce, Close};
 
 }  // namespace tenon::gloo_bridge

@@ -7,7 +7,7 @@
 namespace tenon::gloo_bridge {
 
 inline constexpr char kLibrary[] = "libtenon_gloo";
-inline constexpr char kSymbol[] = "TenonGlooCalls1";
+inline constexpr char kSymbol[] = "TenonGlooCalls2";
 
 struct Bytes {
   const char* data;
@@ -35,6 +35,18 @@ struct Transfer {
   size_t bytes;
 };
 
+// Sets each of `count` elements at `to` to the combination of those at `a` and `b`. `to` may be
+// `a`.
+using Combine = void (*)(void* to, const void* a, const void* b, size_t count);
+
+// One member's part in a collective.
+struct Operand {
+  const void* from;
+  void* to;
+  size_t count;       // Of elements at `from`.
+  int element_bytes;  // 1, 2, 4 or 8.
+};
+
 struct Error {
   char text[512];
 };
@@ -45,6 +57,8 @@ struct Calls {
   Peers* (*connect)(const Settings* settings, const Store* store,
                     Error* error);  // Null on failure.
   bool (*exchange)(Peers* peers, const Transfer* transfers, size_t count, Error* error);
+  bool (*all_gather)(Peers* peers, const Operand* operand, Error* error);
+  bool (*all_reduce)(Peers* peers, const Operand* operand, Combine combine, Error* error);
   void (*close)(Peers* peers);
 };
 

@@ -10,6 +10,7 @@
 #include "core/runtime/exception.h"
 #include "os/os.h"
 #include "plugins/cpu/gloo/bridge.h"
+#include "plugins/cpu/gloo/combiners.h"
 
 namespace tenon {
 namespace {
@@ -61,10 +62,30 @@ class GlooConnection final : public Connection {
         transfers.push_back({is_send, peer, address, static_cast<size_t>(bytes)});
       }
     }
+    return Attempt([&](bridge::Error* error) {
+      return calls_.exchange(peers_, transfers.data(), transfers.size(), error);
+    });
+  }
+
+  absl::Status Collect(const LibraryCall& call, Stream&) override {
+    using Kind = tenon::Exchange::Kind;
+    if (call.kind == Kind::kReduceScatter) return Internal("Gloo has no reduce-scatter");
+    for (const LibraryCall::Array& array : call.arrays) {
+      const bridge::Operand operand{array.from, array.to, static_cast<size_t>(array.count),
+                                    ByteSize(array.type)};
+      TENON_RETURN_IF_ERROR(Attempt([&](bridge::Error* error) {
+        if (call.kind == Kind::kAllGather) return calls_.all_gather(peers_, &operand, error);
+        return calls_.all_reduce(peers_, &operand, CombinerFor(call.reduction, array.type), error);
+      }));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status Attempt(absl::FunctionRef<bool(bridge::Error*)> succeeds) const {
     const auto start = std::chrono::steady_clock::now();
     bridge::Error error;
-    if (calls_.exchange(peers_, transfers.data(), transfers.size(), &error))
-      return absl::OkStatus();
+    if (succeeds(&error)) return absl::OkStatus();
     if (std::chrono::steady_clock::now() - start >= timeout_) {
       return TimedOut("a peer did not take part", timeout_);
     }
@@ -72,7 +93,6 @@ class GlooConnection final : public Connection {
         Format("a peer has failed or ended; its own output says why (Gloo: %s)", error.text));
   }
 
- private:
   const bridge::Calls& calls_;
   bridge::Peers* const peers_;
   const std::chrono::milliseconds timeout_;
@@ -117,7 +137,7 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenGloo(const Options& options) {
   if (calls == nullptr) {
     return absl::UnavailableError(Format(
         "a job of several processes needs Gloo (%s). Install the package libgloo-dev, and build "
-        "Tenon again if %s is missing.",
+        "Tenon from source, if %s is missing or this system's libraries are too old for it.",
         dlerror(), name));
   }
   return std::make_unique<GlooEngine>(*static_cast<const bridge::Calls*>(calls),

@@ -101,6 +101,7 @@ class StepEmitter {
 
   // Steps that hold one are left to the runtime.
   static void EmitStep(const ExternalStep&) {}
+  static void EmitStep(const AwaitStep&) {}
 
   KernelBuilder builder_;
   const Plan& plan_;
