@@ -78,9 +78,11 @@ def write(case: Case, folder: Path) -> None:
 
 def replay(folder: Path, cores: int) -> list[Kernel]:
     command = [BUILD / "bench/replay", folder / "program", folder / "arguments", str(cores)]
-    lines = subprocess.check_output(map(str, command), text=True).splitlines()
+    lines = subprocess.check_output([str(word) for word in command], text=True).splitlines()
     fields = [line.split(maxsplit=3) for line in lines]
-    return [Kernel(float(work), float(time), int(tasks), name) for work, time, tasks, name in fields]
+    return [
+        Kernel(float(work), float(time), int(tasks), name) for work, time, tasks, name in fields
+    ]
 
 
 def show_costliest(kernels: list[Kernel], count: int) -> None:

@@ -16,6 +16,7 @@
 #include <sstream>
 #include <vector>
 
+#include "absl/strings/numbers.h"
 #include "core/base/status.h"
 #include "core/compiler/compile.h"
 #include "core/runtime/walker.h"
@@ -29,7 +30,7 @@
 namespace tenon {
 namespace {
 
-constexpr int kRuns = 3;  // A kernel's best counts.
+constexpr int kRuns = 3;  // A chunk's best counts.
 // Assumed: what starting and joining spinning threads costs, for each doubling of their number.
 constexpr double kSecondsPerDoubling = 0.75e-6;
 constexpr int kCopies = -1;  // In the place of a kernel's number.
@@ -37,6 +38,11 @@ constexpr int kCopies = -1;  // In the place of a kernel's number.
 struct Times {
   double work = 0;
   double modelled = 0;
+};
+
+struct Launched {
+  int kernel = 0;
+  std::vector<double> seconds;  // Of each chunk of its tasks.
 };
 
 double Seconds(absl::FunctionRef<void()> work) {
@@ -60,7 +66,7 @@ class Replayer final : public Stream, private HostContext {
         kernels_(kernels),
         cores_(cores) {}
 
-  const std::map<int, Times>& times() const { return times_; }
+  const std::vector<Launched>& launches() const { return launches_; }
 
   absl::Status Launch(const Code&, int kernel, absl::Span<void* const> arguments, void*) override {
     LaunchFromLoop(this, kernels_[kernel], arguments.data(), plan_.kernels[kernel].tasks, 0);
@@ -84,13 +90,13 @@ class Replayer final : public Stream, private HostContext {
                              int64_t tasks, int64_t /*scratch_bytes*/) {
     auto& self = *static_cast<Replayer*>(context);
     const int number = std::ranges::find(self.kernels_, kernel) - self.kernels_.begin();
-    self.Replay(number, tasks,
-                [&](int64_t begin, int64_t end) { kernel(arguments, begin, end, context); });
+    self.Time(number, tasks,
+              [&](int64_t begin, int64_t end) { kernel(arguments, begin, end, context); });
   }
 
   static void CopyFromLoop(HostContext* context, void* to, const void* from, int64_t bytes) {
     const int64_t tasks = CopyTasks(bytes);
-    static_cast<Replayer*>(context)->Replay(
+    static_cast<Replayer*>(context)->Time(
         kCopies, tasks, [&](int64_t begin, int64_t end) { CopyPart(to, from, bytes, begin, end); });
   }
 
@@ -98,32 +104,56 @@ class Replayer final : public Stream, private HostContext {
     MultiplyAvoidingStalls(tile, *block);
   }
 
-  // The tasks form the thread pool's chunks, and each goes to the first core that is free.
-  void Replay(int kernel, int64_t tasks, absl::FunctionRef<void(int64_t, int64_t)> run) {
+  // The tasks form the thread pool's chunks.
+  void Time(int kernel, int64_t tasks, absl::FunctionRef<void(int64_t, int64_t)> run) {
     const int64_t chunks = std::min(tasks, cores_ * ThreadPool::kMaxChunksPerShare);
-    std::vector<double> busy_until(std::min<int64_t>(cores_, tasks));
-    Times& times = times_[kernel];
+    Launched launched{kernel};
     double outer = std::exchange(inner_seconds_, 0);
     outer += Seconds([&] {
       for (int64_t chunk = 0; chunk < chunks; ++chunk) {
-        double seconds =
-            Seconds([&] { run(tasks * chunk / chunks, tasks * (chunk + 1) / chunks); });
-        seconds -= std::exchange(inner_seconds_, 0);
-        *std::ranges::min_element(busy_until) += seconds;
-        times.work += seconds;
+        const int64_t begin = tasks * chunk / chunks;
+        const double seconds = Seconds([&] { run(begin, tasks * (chunk + 1) / chunks); });
+        launched.seconds.push_back(seconds - std::exchange(inner_seconds_, 0));
       }
     });
     inner_seconds_ = outer;
-    times.modelled += std::ranges::max(busy_until);
-    times.modelled += kSecondsPerDoubling * std::log2(busy_until.size());
+    launches_.push_back(std::move(launched));
   }
 
   const Plan& plan_;
   const std::vector<HostKernel>& kernels_;
   const int cores_;
-  std::map<int, Times> times_;  // By kernel.
-  double inner_seconds_ = 0;    // Of the launches that the running kernel, a loop, has made.
+  std::vector<Launched> launches_;
+  double inner_seconds_ = 0;  // Of the launches that the running kernel, a loop, has made.
 };
+
+// Each chunk goes to the first core that is free. Returns the times of each kernel.
+std::map<int, Times> Model(const std::vector<Launched>& launches, int cores) {
+  std::map<int, Times> by_kernel;
+  for (const auto& [kernel, chunks] : launches) {
+    Times& times = by_kernel[kernel];
+    std::vector<double> busy_until(std::min<size_t>(cores, chunks.size()));
+    for (const double seconds : chunks) {
+      *std::ranges::min_element(busy_until) += seconds;
+      times.work += seconds;
+    }
+    times.modelled += std::ranges::max(busy_until);
+    times.modelled += kSecondsPerDoubling * std::log2(busy_until.size());
+  }
+  return by_kernel;
+}
+
+absl::Status KeepBest(const std::vector<Launched>& run, std::vector<Launched>& best) {
+  if (best.empty()) best = run;
+  if (!std::ranges::equal(run, best, {}, &Launched::kernel, &Launched::kernel)) {
+    return Invalid("the program's runs differ in their launches");
+  }
+  for (size_t i = 0; i < run.size(); ++i) {
+    std::ranges::transform(run[i].seconds, best[i].seconds, best[i].seconds.begin(),
+                           std::ranges::min);
+  }
+  return absl::OkStatus();
+}
 
 // It lasts until the process ends.
 char* Allocate(int64_t bytes) {
@@ -144,6 +174,7 @@ absl::StatusOr<std::map<int, Times>> BestTimes(const Plan& plan, std::istream& a
     parameters.push_back(memory);
   }
   std::vector<void*> results;
+  results.reserve(plan.results.size());
   for (const PlanResult& result : plan.results) {
     results.push_back(result.donor ? parameters[*result.donor] : Allocate(ByteSize(result.shape)));
   }
@@ -154,16 +185,13 @@ absl::StatusOr<std::map<int, Times>> BestTimes(const Plan& plan, std::istream& a
   }
   void* const scratch = Allocate(scratch_bytes);
 
-  std::map<int, Times> best;
+  std::vector<Launched> best;
   for (int run = 0; run < kRuns; ++run) {
     Replayer replayer(plan, kernels.entries, cores, scratch);
     TENON_RETURN_IF_ERROR(Walk(plan, code, frame, scratch, replayer));
-    for (const auto& [kernel, times] : replayer.times()) {
-      Times& so_far = best.try_emplace(kernel, times).first->second;
-      so_far = {std::min(so_far.work, times.work), std::min(so_far.modelled, times.modelled)};
-    }
+    TENON_RETURN_IF_ERROR(KeepBest(replayer.launches(), best));
   }
-  return best;
+  return Model(best, cores);
 }
 
 // A label begins with the start of its kernel's symbol.
@@ -180,6 +208,7 @@ absl::Status Main(const char* program_file, const char* arguments_file, int core
   program << std::ifstream(program_file).rdbuf();
   TENON_ASSIGN_OR_RETURN(Target target, DetectHostTarget("native"));
   target.cores = cores;
+  target.threads = cores;
   TENON_ASSIGN_OR_RETURN(const Plan plan, Compile(program.str(), target, {}));
   if (!plan.external_calls.empty()) return Invalid("the program calls out of compiled code");
   std::ifstream arguments(arguments_file, std::ios::binary);
@@ -197,9 +226,11 @@ absl::Status Main(const char* program_file, const char* arguments_file, int core
 }  // namespace tenon
 
 int main(int count, char** words) {
-  const int cores = count == 4 ? std::atoi(words[3]) : 0;
-  const absl::Status status = cores > 0 ? tenon::Main(words[1], words[2], cores)
-                                        : tenon::Invalid("usage: replay PROGRAM ARGUMENTS CORES");
+  int cores = 0;
+  const bool is_understood = count == 4 && absl::SimpleAtoi(words[3], &cores) && cores > 0;
+  const absl::Status status = is_understood
+                                  ? tenon::Main(words[1], words[2], cores)
+                                  : tenon::Invalid("usage: replay PROGRAM ARGUMENTS CORES");
   if (!status.ok()) std::fprintf(stderr, "%s\n", status.ToString().c_str());
   return status.ok() ? 0 : 1;
 }

@@ -25,7 +25,7 @@ def loss(weights: Tree, tokens: Array) -> Array:
     x = weights["token"][tokens[:, :-1]] + weights["position"]
     for block in weights["blocks"]:
         qkv = dense(block["qkv"], layer_norm(block["norm1"], x))
-        q, k, v = (t.reshape(BATCH, CONTEXT, HEADS, -1) for t in jax.numpy.split(qkv, 3, -1))
+        q, k, v = (t.reshape(*x.shape[:2], HEADS, -1) for t in jax.numpy.split(qkv, 3, -1))
         mixed = jax.nn.dot_product_attention(q, k, v, is_causal=True).reshape(x.shape)
         x = feed_forward(block, x + dense(block["out"], mixed))
     return cross_entropy(layer_norm(weights["norm"], x) @ weights["token"].T, tokens[:, 1:])

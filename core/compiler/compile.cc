@@ -50,7 +50,13 @@ struct Settings {
 };
 
 struct Pass {
-  enum class When : uint8_t { kAlways, kOptimizing, kForGpu, kOptimizingForCpu, kOptimizingForGpu };
+  enum class When : uint8_t {
+    kAlways,
+    kOptimizing,
+    kForGpuOrOptimizing,
+    kOptimizingForCpu,
+    kOptimizingForGpu
+  };
 
   const char* name;
   When when;
@@ -95,7 +101,7 @@ constexpr Pass kPasses[] = {
     {"split-folds", kOptimizing, ForTarget<SplitFolds>},
     {"expand-scatters", kOptimizingForGpu, ForTarget<ExpandScatters>},
     {"order-nodes", kOptimizing, Plain<OrderNodes>},  // Brings the new small stages together.
-    {"expand-sorts", kForGpu, Plain<ExpandSorts>},
+    {"expand-sorts", kForGpuOrOptimizing, ForTarget<ExpandSorts>},
     {"group-stages", kAlways,
      [](Graph& graph, const Settings& s) { GroupStages(graph, s.target, s.optimize); }},
     {"order-nodes", kAlways, Plain<OrderNodes>},  // A group may have passed another's reader.
@@ -108,7 +114,7 @@ bool Applies(const Pass& pass, const Settings& settings) {
   switch (pass.when) {
     case kAlways: return true;
     case kOptimizing: return settings.optimize;
-    case kForGpu: return is_gpu;
+    case kForGpuOrOptimizing: return is_gpu || settings.optimize;
     case kOptimizingForCpu: return settings.optimize && !is_gpu;
     case kOptimizingForGpu: return settings.optimize && is_gpu;
   }

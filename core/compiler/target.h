@@ -45,6 +45,7 @@ struct Target {
   // What work is cut into tasks for. It is the machine's, whatever the number of threads, since a
   // product that meets tiny numbers may round by how it is cut.
   int cores = 1;
+  int threads = 1;  // Those that will run tasks. No bit of a result may depend on it.
   int64_t l2_cache_bytes = 512 << 10;    // For one core.
   std::vector<MatrixUnit> matrix_units;  // The fastest first.
 

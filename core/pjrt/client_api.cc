@@ -101,7 +101,7 @@ absl::StatusOr<PJRT_TopologyDescription> DescribeCompiler(Target target, const O
              target.vector_bytes, target.l2_cache_bytes, target.gpu ? target.gpu->warp_size : 0,
              target.has_matrix_library, static_cast<int>(target.subnormals), options.optimize);
   for (const MatrixUnit& unit : target.matrix_units) absl::StrAppend(&settings, " ", unit.name);
-  absl::StrAppend(&settings, " cores=", target.cores);
+  absl::StrAppend(&settings, " cores=", target.cores, ",", std::min(target.threads, target.cores));
   if (options.prefers_tf32) absl::StrAppend(&settings, " tf32");
   const std::string compiler_id = absl::StrCat(build, " ", settings);
   // Named, because g++ 12.2 destroys a nested aggregate twice if a later member's copy throws.

@@ -12,6 +12,7 @@ absl::StatusOr<Hardware> OpenCpu(const Options& options) {
   TENON_ASSIGN_OR_RETURN(Target target,
                          DetectHostTarget(options.cpu_features, options.matrix_units));
   target.cores = options.cpu_cores.value_or(target.cores);
+  target.threads = options.threads;
   if (options.flushes_subnormals) target.subnormals = Subnormals::kFlushed;
   return Hardware{target, MakeCpuDevices(options.cpu_devices, options.threads, target)};
 }

@@ -77,8 +77,11 @@ void ThreadPool::StartWorkers() {
 }
 
 // Linux likes to wake a thread on its waker's CPU. In a virtual machine it does so even beside an
-// idle one, and the two then share a core for many milliseconds.
+// idle one, and the two then share a core for many milliseconds. Among many threads
+// that loses little, and the remedy, a system call for each worker, would cost more.
 void ThreadPool::KeepWorkersOff(int cpu) {
+  constexpr int kMaxSteeredThreads = 8;
+  if (threads_ > kMaxSteeredThreads) return;
   if (std::exchange(avoided_cpu_, cpu) != cpu) os::KeepOffCpu(cpu, workers_);
 }
 

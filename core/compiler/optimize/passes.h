@@ -68,8 +68,8 @@ void SplitFolds(Graph& graph, const Target& target);
 // sorting them by destination.
 void ExpandScatters(Graph& graph, const Target& target);
 
-// For GPUs: turns each sort into passes of parallel merges.
-void ExpandSorts(Graph& graph);
+// Turns sorts into passes of parallel merges: all on a GPU, and on a CPU those of a few long rows.
+void ExpandSorts(Graph& graph, const Target& target);
 
 // Puts the readers of a tensor before a node that would like to overwrite it, and small stages as
 // early as they can go.

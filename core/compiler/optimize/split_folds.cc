@@ -20,14 +20,21 @@ std::optional<CpuCut> CutOfProduct(const Stage& stage, const MatrixAxes& axes) {
   // More results make enough blocks of their own.
   constexpr int64_t kFewResults = 192 * 192;
   constexpr int64_t kLongSum = 2048;  // In steps.
+  // A gradient of weights sums over a whole batch. Its pieces give each of 64 cores a block of
+  // 128 x 128, while they are so long that two cores do not notice the joining.
+  constexpr int64_t kResultsForManyCores = 64 * 128 * 128;
   const int64_t results = Product(stage.parallel);
+  const int64_t steps = Product(stage.serial);
+  std::optional<CpuCut> cut;
   if (results <= kFewBatchedResults && !axes.batch.empty()) {
-    return CpuCut{.piece_steps = 128, .max_pieces = 16};
+    cut = {.piece_steps = 128, .max_pieces = 16};
+  } else if (results <= kFewResults && steps >= kLongSum) {
+    cut = {.piece_steps = 512, .max_pieces = 16};
   }
-  if (results <= kFewResults && Product(stage.serial) >= kLongSum) {
-    return CpuCut{.piece_steps = 512, .max_pieces = 16};
-  }
-  return std::nullopt;
+  const int64_t wanted = std::min<int64_t>(kResultsForManyCores / results, 64);
+  const int64_t long_pieces = std::min(steps / kLongSum, wanted);
+  if (long_pieces <= (cut ? cut->max_pieces : 1)) return cut;
+  return CpuCut{.piece_steps = kLongSum, .max_pieces = long_pieces};
 }
 
 // A power of two divides evenly among threads.

@@ -80,7 +80,9 @@ class ProductEmitter {
   }
 
   void Emit(bool as_tasks) {
-    ChooseBlocks(builder_.context().target, as_tasks);
+    const Target& target = builder_.context().target;
+    ChooseBlocks(target, as_tasks);
+    if (as_tasks && target.cores > 2) SpreadOverCores(target);
     ForPieces(builder_, tiling_.Count(parallel_), as_tasks, [&](Scalar piece) {
       tiling_.Place(parallel_, piece, box_);
       piece_ = piece;
@@ -143,7 +145,8 @@ class ProductEmitter {
     return {.rows = kBlockRows, .columns = columns, .depth_bytes = kBlockDepthBytes};
   }
 
-  // Blocks shrink until there are enough tasks, but not so far that packing dominates.
+  // Blocks shrink until there are enough tasks for two cores, but not so far that packing
+  // dominates.
   void ChooseBlocks(const Target& target, bool as_tasks) {
     constexpr int64_t kEnoughTasks = 16;  // Half as many do, if two threads can share them evenly.
     constexpr int64_t kMinSide = 48;      // In rows or columns.
@@ -165,6 +168,40 @@ class ProductEmitter {
       side = CeilDiv(std::min(side, Size(halves_rows ? m_ : n_)), 2);
       if (side < (tasks == 1 ? kMinSideOfFirstCut : kMinSide)) return;
     }
+  }
+
+  // The time of the busiest core, in multiplications, for one step along the summed axes.
+  double TimeOn(int cores) const {
+    // What fetching and packing an element costs, in multiplications. Chosen with many_cores.py.
+    constexpr double kPerElementOfA = 8;
+    constexpr double kPerElementOfB = 16;
+    const double rows = RoundUp(Size(m_), tile_.rows);
+    const double columns = RoundUp(Size(n_), tile_.columns);
+    const double task = rows * columns + kPerElementOfA * rows + kPerElementOfB * columns;
+    return task * CeilDiv(tiling_.Count(parallel_), cores);
+  }
+
+  // Takes the smaller blocks, if any, with which the cores end soonest.
+  void SpreadOverCores(const Target& target) {
+    constexpr int64_t kPlentyPerCore = 8;  // Tasks. The last round then wastes little.
+    constexpr double kMinGain = 0.97;      // Of the time. Larger blocks are less work.
+    if (tiling_.Count(parallel_) >= kPlentyPerCore * target.cores) return;
+    const int64_t most_rows = Size(m_);
+    const int64_t most_columns = Size(n_);
+    Dims best = tiling_.tile;
+    double least = TimeOn(target.cores);
+    for (int64_t rows = RoundUp(most_rows, tile_.rows); rows > 0; rows -= tile_.rows) {
+      for (int64_t columns = RoundUp(most_columns, tile_.columns); columns > 0;
+           columns -= tile_.columns) {
+        FitBlock(m_, rows, tile_.rows);
+        FitBlock(n_, columns, tile_.columns);
+        const bool is_task = Size(m_) * Size(n_) * Whole(k_) >= kWorkPerTask;
+        if (!is_task || TimeOn(target.cores) >= kMinGain * least) continue;
+        least = TimeOn(target.cores);
+        best = tiling_.tile;
+      }
+    }
+    tiling_.tile = best;
   }
 
   Matrix NewMatrix(ScalarType type, int64_t rows, int64_t stride) {

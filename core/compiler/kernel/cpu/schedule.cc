@@ -145,6 +145,7 @@ class CostModel {
 
 // Whether the points along `axis` may run at once.
 bool MayVectorize(const Stage& stage, int axis) {
+  if (std::ranges::any_of(stage.folds, &Fold::is_recurrence)) return false;  // It chases loads.
   if (axis < std::ssize(stage.parallel)) {
     // A false promise of unique indices must not make every lane write one element.
     return std::ranges::all_of(AllStores(stage), [&](const Store* store) {
@@ -279,10 +280,14 @@ int64_t EvenTile(int64_t extent, int64_t wanted, int64_t unit) {
   return std::min(RoundUp(CeilDiv(extent, count), unit), extent);
 }
 
-Dims ChooseTaskTile(const Stage& stage, const Schedule& schedule) {
+Dims ChooseTaskTile(const Stage& stage, const Schedule& schedule, int cores) {
   constexpr int64_t kTransposedTile = 64;
+  // On many cores, a stage that would leave some idle gets smaller tasks, down to the work that
+  // takes about as long as a task does to claim.
+  constexpr int64_t kMinWorkPerTask = kWorkPerTask / 16;
   Dims tile = stage.extents();
   if (Work(stage) < kMinParallelWork) return tile;
+  const int64_t task_work = std::clamp(Work(stage) / cores, kMinWorkPerTask, kWorkPerTask);
 
   // Each tile is a multiple of its unit.
   Dims units(stage.parallel.size(), 1);
@@ -291,11 +296,14 @@ Dims ChooseTaskTile(const Stage& stage, const Schedule& schedule) {
     units[axis] = units[schedule.transposed_axis] = kTransposedTile;
   } else if (schedule.sweeps && !stage.folds.empty()) {
     const bool has_other_tasks = Product(stage.parallel) >= 8 * stage.parallel[axis];
-    units[axis] = schedule.lanes * (has_other_tasks ? 256 : 32 / schedule.streams);
+    const int64_t vectors = Product(stage.parallel) / schedule.lanes;
+    const int64_t widest = has_other_tasks ? 256 : 32 / schedule.streams;
+    const int64_t share = cores > 2 ? std::max<int64_t>(vectors / cores, 1) : widest;
+    units[axis] = schedule.lanes * std::min(widest, share);
   } else if (axis >= 0 && axis < std::ssize(units)) {
     units[axis] = schedule.sweeps ? UpdatedStrip(stage.parallel[axis]) : schedule.lanes;
   }
-  int64_t room = kWorkPerTask / WorkPerPoint(stage) / Product(stage.serial);
+  int64_t room = task_work / WorkPerPoint(stage) / Product(stage.serial);
   for (size_t i = 0; i < units.size(); ++i) room /= std::min(units[i], tile[i]);
   for (size_t i = units.size(); i-- > 0;) {
     const int64_t unit = std::min(units[i], tile[i]);

@@ -36,7 +36,7 @@ Schedule ChooseTileSchedule(const Stage& stage, int row_axis, const KernelContex
 bool IsTransposed(Scalar load, const Schedule& schedule);
 
 // The extent of one task along each axis.
-Dims ChooseTaskTile(const Stage& stage, const Schedule& schedule);
+Dims ChooseTaskTile(const Stage& stage, const Schedule& schedule, int cores);
 
 // A multiple of `unit` near `wanted` that cuts `extent` into even tiles; at most `extent`.
 int64_t EvenTile(int64_t extent, int64_t wanted, int64_t unit);

@@ -22,7 +22,8 @@ void EmitStage(KernelBuilder& builder, Stage stage, bool as_tasks) {
   if (as_tasks && builder.context().optimize && EmitSortedUpdate(builder, stage)) return;
   UnrollShortAxis(stage, builder.context());
   const Schedule schedule = ChooseSchedule(stage, builder.context());
-  const TileSpace tiling{stage.extents(), ChooseTaskTile(stage, schedule)};
+  const int cores = as_tasks ? builder.context().target.cores : 1;
+  const TileSpace tiling{stage.extents(), ChooseTaskTile(stage, schedule, cores)};
   const std::vector<int> axes = AxisRange(0, stage.parallel.size());
   ForPieces(builder, tiling.Count(axes), as_tasks, [&](Scalar piece) {
     Box box = WholeBox(builder.scalars(), tiling.extents);
