@@ -14,8 +14,9 @@ WIDTH = 64
 def parse_options(description: str | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--platform", help="Tenon's plugin; without it, the host's own CPU")
-    parser.add_argument("--steps", type=int, default=20, help="how many to time after the first")
-    os.environ["TENON_CACHE_DIR"] = "off"  # The first step is to compile.
+    parser.add_argument("--steps", type=int, default=50, help="how many to time after the first")
+    # The first step is to compile.
+    os.environ.update(TENON_CACHE_DIR="off", TORCHINDUCTOR_AUTOGRAD_CACHE="0")
     return parser.parse_args()
 
 

@@ -11,9 +11,9 @@ make_host_environment() {
 # The two bridges come without their dependencies, which include the TPU's library.
 install_host() {
   case $1 in
-    tensorflow)
+    tensorflow | tensorflow-cpu)
       make_host_environment
-      pip_install --no-compile tensorflow-cpu==2.22.1 pytest
+      pip_install --no-compile "$1==2.22.1" 'numpy<2.6' pytest  # It fails to import with NumPy 2.6.
       ;;
     torch-tpu)
       make_host_environment 'pytorch=2.13.0=cpu_generic*'
@@ -27,7 +27,6 @@ install_host() {
       pip_install --no-compile --no-deps torch-xla==2.9.0
       export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$venv/lib  # It links libpython.
       ;;
-    *) usage >&2; exit 2 ;;
   esac
 }
 
@@ -43,25 +42,47 @@ run_peers() {
   run_on_cpu "$root/bench/peers.py" --peer-python "$peers/bin/python" "$@"
 }
 
-run_host() {
-  local host=${1-} wheels=() gpu=
-  shift || true
-  while [[ ${1-} == --wheel || ${1-} == --simulate ]] && (($# > 1)); do
-    if [[ $1 == --wheel ]]; then wheels+=("$2"); else gpu=$2; fi
-    shift 2
+# Builds the wheels of the CPU plugin and of the GPU plugin $1, if any, and prints their paths.
+build_wheels() {
+  make_packages "$(uname -m)" >&2
+  local name
+  for name in tenon_runtime ${1:+"tenon_runtime_$1"}; do
+    printf '%s\n' "$root/dist/$name"-*_"$(uname -m)".whl | sort -V | tail -n 1
   done
-  build_folders "loader|plugins/cpu${gpu:+|plugins/$gpu|tests/simulator/(cuda|hip|nccl)}"
-  [[ -z $gpu ]] || simulate "$gpu"
+}
 
-  venv=$build/hosts/$host${wheels[0]:+-wheel}
+run_host() {
+  local host=${1-} wheels=() gpu='' checkout='' built
+  shift || true
+  while true; do
+    case ${1-} in
+      --checkout) checkout=yes; shift ;;
+      --wheel) wheels+=("${2:?--wheel takes a file}"); shift 2 ;;
+      --simulate) gpu=${2:?--simulate takes cuda or rocm}; shift 2 ;;
+      *) break ;;
+    esac
+  done
+  [[ $host =~ ^(tensorflow|tensorflow-cpu|torch-tpu|torch-xla)$ ]] || { usage >&2; exit 2; }
+  if [[ -n $checkout ]]; then
+    build_folders "loader|plugins/cpu${gpu:+|plugins/$gpu}"
+  elif ((${#wheels[@]} == 0)); then
+    built=$(build_wheels "$gpu")
+    mapfile -t wheels <<<"$built"
+  fi
+  [[ -z $gpu ]] || build_folders 'tests/simulator/(cuda|hip|nccl)'
+
+  unset CUDA_HOME CUDA_PATH LD_LIBRARY_PATH
+  [[ -z $gpu ]] || simulate "$gpu"
+  venv=$build/hosts/$host${checkout:+-checkout}
   install_host "$host"
-  if ((${#wheels[@]})); then
-    "$venv/bin/python" -m pip install --quiet --force-reinstall --no-deps "${wheels[@]}" >&2
-  else
+  if [[ -n $checkout ]]; then
     link_python_package
     enter_environment
+  else
+    quietly "$venv/bin/python" -m pip install --force-reinstall --no-deps "${wheels[@]}"
   fi
-  # No host is to ask a cloud's metadata server where it runs, or to report its use.
+  PATH=$venv/bin  # No host is to find a CUDA toolkit, or a compiler.
+  # Nor is it to ask a cloud's metadata server where it runs, or to report its use.
   export NO_GCE_CHECK=true TPU_SKIP_MDS_QUERY=1 HF_HUB_DISABLE_TELEMETRY=1
   if [[ ${1--} == -* ]]; then
     set -- -m pytest "$root/tests/hosts/test_${host%%-*}.py" --platform "${gpu:-cpu}" "$@"

@@ -93,8 +93,8 @@ static int32_t CountDevices(TF_Status* status) {
 
 static void InitializeDevices(TF_Status* status) { (void)status; }
 
-// Eager mode keeps int32 constants on the host. Without this kernel, the compiled one would put
-// them on the device, and they would be read as zeros.
+// The kernel of `tf.constant`, whose operand TensorFlow has put in place already. The compiled
+// kernel would make a program for each shape, and a second copy.
 static void ForwardConstant(void* kernel, TF_OpKernelContext* context) {
   (void)kernel;
   TF_Status* status = tf.NewStatus();
@@ -106,18 +106,31 @@ static void ForwardConstant(void* kernel, TF_OpKernelContext* context) {
   tf.DeleteStatus(status);
 }
 
-static bool RegisterHostConstants(void) {
+static bool RegisterConstantsOf(TF_DataType type) {
   TF_Status* status = tf.NewStatus();
   TF_KernelBuilder* kernel =
       tf.NewKernelBuilder("_EagerConst", kDeviceType, NULL, ForwardConstant, NULL);
-  tf.ConstrainType(kernel, "T", TF_INT32, status);
-  tf.KeepOnHost(kernel, "input");
-  tf.KeepOnHost(kernel, "output");
+  tf.ConstrainType(kernel, "T", type, status);
+  // Eager mode looks for these on the host. On the device they would be read as zeros.
+  if (type == TF_INT32) {
+    tf.KeepOnHost(kernel, "input");
+    tf.KeepOnHost(kernel, "output");
+  }
   tf.SetPriority(kernel, 1);
   if (tf.GetCode(status) == 0) tf.RegisterKernel("TenonEagerConst", kernel, status);
   const bool is_registered = tf.GetCode(status) == 0;
   tf.DeleteStatus(status);
   return is_registered;
+}
+
+static bool RegisterConstants(void) {
+  static const TF_DataType kTypes[] = {
+      TF_BOOL,   TF_INT8, TF_INT16,    TF_INT32, TF_INT64,  TF_UINT8,     TF_UINT16,    TF_UINT32,
+      TF_UINT64, TF_HALF, TF_BFLOAT16, TF_FLOAT, TF_DOUBLE, TF_COMPLEX64, TF_COMPLEX128};
+  for (size_t i = 0; i < sizeof kTypes / sizeof *kTypes; ++i) {
+    if (!RegisterConstantsOf(kTypes[i])) return false;
+  }
+  return true;
 }
 
 // `text` must be short enough to lie inside the string.
@@ -165,5 +178,5 @@ EXPORT void TF_InitKernel(void) {
   if (failure != NULL) return;
   tf.ReadXlaFlags();  // While TF_XLA_FLAGS still has ours.
   if (!RegisterClient()) failure = "it refused the client";
-  if (!RegisterHostConstants()) failure = "it refused the kernel for int32 constants";
+  if (!RegisterConstants()) failure = "it refused the kernels for constants";
 }

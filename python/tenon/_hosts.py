@@ -5,7 +5,11 @@ import importlib.metadata
 import os
 from collections.abc import Iterator
 
-from tenon import _loader
+from tenon import _loader, _profile
+from tenon._plugin_api import PluginApi
+
+# Of the profiler's whole table of functions.
+_PROFILER_API_BYTES = 104
 
 
 def find_plugin(platform: str) -> _loader.Plugin:
@@ -19,6 +23,13 @@ def find_plugin(platform: str) -> _loader.Plugin:
     if plugin.error:
         raise RuntimeError(plugin.error)
     return plugin
+
+
+def start_profile_if_requested(plugin: _loader.Plugin) -> None:
+    if _profile.is_requested():
+        api = PluginApi(plugin.library)
+        api.offer_profiler(_PROFILER_API_BYTES)
+        _profile.start_if_requested([api])
 
 
 def installed_version(distribution: str) -> str | None:

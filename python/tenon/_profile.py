@@ -15,8 +15,12 @@ def request() -> None:
     os.environ[_VARIABLE] = "1"
 
 
+def is_requested() -> bool:
+    return os.environ.get(_VARIABLE, "") not in ("", "0")
+
+
 def start_if_requested(apis: Iterable[PluginApi]) -> None:
-    if os.environ.get(_VARIABLE, "") not in ("", "0"):
+    if is_requested():
         atexit.register(_report, os.getpid(), [api.start_profile() for api in apis])
 
 

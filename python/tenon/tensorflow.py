@@ -9,6 +9,7 @@ import ctypes
 import importlib
 import os
 import sys
+from typing import Any
 
 from tenon import _hosts, _loader
 
@@ -45,7 +46,9 @@ def use(platform: str) -> str:
             "tenon.tensorflow.use once, before importing TensorFlow or Keras."
         )
     _check_version()
+    _hosts.start_profile_if_requested(plugin)
     _import_with(plugin)
+    _keep_lists_on_the_cpu()
     _plugin_in_use = plugin
     return DEVICE
 
@@ -58,7 +61,7 @@ def _check_version() -> None:
         raise RuntimeError(
             f"Tenon works with TensorFlow {' and '.join(TESTED_VERSIONS)} on Linux, and found "
             f"{' and '.join(versions) or 'no release of it'} on {sys.platform}. "
-            f"Try: pip install 'tensorflow-cpu=={TESTED_VERSIONS[-1]}.*'"
+            f"Try: pip install 'tensorflow-cpu=={TESTED_VERSIONS[-1]}.*' 'numpy<2.6'"
         )
 
 
@@ -71,3 +74,27 @@ def _import_with(plugin: _loader.Plugin) -> None:
         importlib.import_module("tensorflow")
     if failure := shim.TenonFailure():
         raise RuntimeError(f"This build of TensorFlow cannot use Tenon: {failure.decode()}")
+
+
+def _keep_lists_on_the_cpu() -> None:
+    """Loops and branches keep tensors in lists, which a compiled op can neither take nor return.
+
+    TensorFlow would place their ops on the device all the same. A function that is compiled whole
+    ignores the places of its ops.
+    """
+    ops = importlib.import_module("tensorflow.python.framework.ops")
+    place = ops.Graph._apply_device_functions
+
+    def place_op(graph: Any, op: Any) -> None:
+        place(graph, op)
+        if _computes_with_a_list(op) and (not op.device or "TENON" in op.device):
+            op._set_device_from_string("/device:CPU:0")
+
+    ops.Graph._apply_device_functions = place_op
+
+
+def _computes_with_a_list(op: Any) -> bool:
+    if op.type.startswith(("TensorList", "EmptyTensorList")):
+        return True
+    # The gradient of a list is a list.
+    return op.type in ("AddN", "ZerosLike") and op.outputs[0].dtype.name == "variant"

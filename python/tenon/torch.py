@@ -7,6 +7,7 @@ model = tenon.torch.compile(model.to(device))
 """
 
 import contextlib
+import functools
 import importlib
 import io
 import os
@@ -48,10 +49,30 @@ def _start_torch_tpu(plugin: _loader.Plugin) -> Any:
     switches.enable_flash_sdp(False)
     switches.enable_mem_efficient_sdp(False)
     switches.enable_cudnn_sdp(False)
-    # It lets Dynamo trace an LSTM, whose weights then get no gradient. PyTorch's default runs such
-    # a layer eagerly, between compiled parts.
-    loader.torch._dynamo.config.allow_rnn = False
+    _trace_recurrent_layers_as_cells(loader.torch)
     return device
+
+
+# Registrations with PyTorch's dispatcher last as long as these objects do.
+_libraries: list[Any] = []
+
+
+def _trace_recurrent_layers_as_cells(torch: Any) -> None:
+    """TorchTPU's LSTM and GRU record their gradients as they run, so traced ones would get none.
+
+    Tracing takes PyTorch's own decomposition instead. It looks for one only at a key that has a
+    kernel, so eager calls get a kernel that passes them on.
+    """
+    library = torch.library.Library("aten", "IMPL")
+    _libraries.append(library)
+    key = torch._C.DispatchKey.AutogradPrivateUse1
+
+    def pass_on(op: Any, keys: Any, *arguments: Any) -> Any:
+        return op.redispatch(keys & torch._C._after_autograd_keyset, *arguments)
+
+    for op in (torch.ops.aten.lstm.input, torch.ops.aten.gru.input):
+        op.py_impl(key)(torch._decomp.decomposition_table[op])
+        library.impl(op, functools.partial(pass_on, op), key.name, with_keyset=True)
 
 
 def _start_torch_xla(plugin: _loader.Plugin) -> Any:
@@ -69,6 +90,7 @@ def _start_torch_xla(plugin: _loader.Plugin) -> Any:
 
     plugins.use_dynamic_plugins()
     plugins.register_plugin("TENON", Plugin())
+    sys.modules["torch"]._dynamo.config.allow_rnn = True  # As TorchTPU does.
     # It records ops until it is told to run them, which an unchanged training loop never does.
     optimizers = importlib.import_module("torch.optim.optimizer")
     optimizers.register_optimizer_step_post_hook(lambda *_: xla.sync())
@@ -120,6 +142,7 @@ def use(platform: str) -> Any:
     if _started is None:
         bridge = _choose_bridge()
         _loader.create_client(plugin.name)  # To raise here: the bridges abort if it fails.
+        _hosts.start_profile_if_requested(plugin)
         # Nothing is to ask a cloud's metadata server about TPUs.
         os.environ.update(TPU_SKIP_MDS_QUERY="1", NO_GCE_CHECK="true")
         _started = _Started(plugin, bridge, bridge.start(plugin))

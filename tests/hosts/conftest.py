@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 os.environ["TENON_CACHE_DIR"] = "off"
+os.environ["TORCHINDUCTOR_AUTOGRAD_CACHE"] = "0"
 os.environ["TENON_VERIFY"] = "1"
 
 

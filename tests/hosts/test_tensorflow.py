@@ -1,5 +1,9 @@
 """TensorFlow and Keras give on /TENON:0 what they give on TensorFlow's own CPU."""
 
+import re
+import shutil
+from pathlib import Path
+
 import keras_steps
 import numpy as np
 import pytest
@@ -31,6 +35,23 @@ def test_int32_constants_keep_their_values(tf):
     assert_array_equal(tf.ones(2), [1, 1])
 
 
+@pytest.mark.parametrize("dtype", "?bhilBHILefdFD")
+def test_a_constant_does_not_follow_its_source(tf, dtype):
+    source = np.ones(4096, dtype)
+    constant = tf.constant(source)
+    source[:] = 0
+    assert_array_equal(tf.reverse(constant, [0]), np.ones(4096, dtype))
+
+
+def test_a_variable_does_not_overwrite_the_constant_that_made_it(tf):
+    constant = tf.constant(X)
+    variable = tf.Variable(constant)
+    tf.function(lambda: variable.assign_add(X), jit_compile=True)()
+    variable.assign_add(X)
+    assert_allclose(variable, 3 * X)
+    assert_array_equal(constant, X)
+
+
 def test_shapes_of_many_axes_and_of_no_elements(tf):
     x = X.reshape(2, 1, 3, 1, 2, 1, 2)
     assert_array_equal(-tf.constant(x), -x)
@@ -51,6 +72,21 @@ def test_each_draw_of_random_numbers_is_new(tf):
     draw = tf.function(lambda: tf.random.uniform([100]), jit_compile=True)
     draws = [draw(), draw(), tf.random.normal([100]), tf.random.normal([100])]
     assert len({values.numpy().tobytes() for values in draws}) == 4
+
+
+@pytest.mark.parametrize("compiled", [False, True], ids=["op by op", "compiled"])
+def test_the_gradient_of_loops_and_branches_that_keep_lists(tf, compiled):
+    def function(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = tf.scan(lambda total, row: tf.tanh(total) * row, tf.map_fn(tf.sin, x))
+            y = tf.cond(x[0, 1] < 0, lambda: tf.exp(y) * y, lambda: y)
+        return tape.gradient(y, x)
+
+    with tf.device("/CPU:0"):
+        expected = function(tf.constant(X))
+    got = tf.function(function, jit_compile=compiled)(tf.constant(X))
+    assert_allclose(got, expected, atol=1e-5)
 
 
 def grow_in_a_loop(tf, x):
@@ -92,8 +128,9 @@ def test_sizes_that_depend_on_values(tf, name, compiled):
     assert_allclose(got.numpy(), expected.numpy(), atol=1e-6, strict=True)
 
 
+@pytest.mark.parametrize("compiled", [False, True], ids=["op by op", "compiled"])
 @pytest.mark.parametrize("name", keras_steps.MODELS)
-def test_keras_trains_to_the_losses_of_the_cpu(tf, name):
+def test_keras_trains_to_the_losses_of_the_cpu(tf, name, compiled):
     def losses(model, batch):
         return [float(model.train_on_batch(*batch)) for _ in range(4)]
 
@@ -101,11 +138,18 @@ def test_keras_trains_to_the_losses_of_the_cpu(tf, name):
         model, batch = keras_steps.prepare(name, width=8, batch_size=4, jit_compile=False)
         weights = model.get_weights()
         expected = losses(model, batch)
-    model, batch = keras_steps.prepare(name, width=8, batch_size=4)
+    model, batch = keras_steps.prepare(name, width=8, batch_size=4, jit_compile=compiled)
     model.set_weights(weights)
     assert all(weight.value.device.endswith("TENON:0") for weight in model.weights)
     assert_allclose(losses(model, batch), expected, rtol=1e-4)
     assert expected[-1] < expected[0]
+
+
+def test_no_cuda_toolkit_took_part(tf):
+    assert tf.reduce_sum(tf.sin(X) @ X.T).device.endswith("TENON:0")
+    assert shutil.which("ptxas") is None
+    loaded = Path("/proc/self/maps").read_text()
+    assert not re.findall(r"lib(?:cudart|cublas|cudnn|nvrtc|nvvm|nvJitLink)\S*", loaded)
 
 
 def test_a_second_plugin_is_refused(tf, platform):

@@ -101,7 +101,9 @@ absl::StatusOr<Module> Read(absl::string_view module) {
   TENON_RETURN_IF_ERROR(MarkDonors(message, entry->second));
   entry->second.function.name = "main";
 
-  Module result{.name = std::string(message.String(module_proto::kName))};
+  // TensorFlow appends a function's attributes to its name, in brackets.
+  const absl::string_view name = message.String(module_proto::kName);
+  Module result{.name = std::string(name.substr(0, name.find('[')))};
   // It marks a module as XLA's, whose scatters are not StableHLO's. The options give the number.
   result.attributes.Set("mhlo.num_partitions", Attribute::Int(1));
   for (auto& [id, computation] : context.computations) {
