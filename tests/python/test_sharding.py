@@ -37,6 +37,13 @@ def test_every_sharding_turns_into_every_other(shape):
                 assert_array_equal(shard.data, (X + i)[shard.index])
 
 
+def test_a_function_exported_for_one_device_runs_on_many():
+    one, many = (NamedSharding(make_mesh(count), P("x")) for count in (1, 4))
+    total = jax.jit(lambda x: lax.with_sharding_constraint(x, one).sum(0))
+    exported = jax.export.export(total, platforms=["tenon_cpu"])(X)
+    assert_allclose(exported.call(jax.device_put(X, many)), X.sum(0), atol=1e-5)
+
+
 def test_meshes_may_differ_in_shape_and_in_order():
     devices = np.array(jax.devices("tenon_cpu")[:6])
     meshes = [Mesh(devices.reshape(shape), ("x", "y")) for shape in [(2, 3), (3, 2)]]

@@ -6,6 +6,7 @@
 #include <random>
 #include <string>
 
+#include "absl/strings/str_format.h"
 #include "core/compiler/device_program.h"
 #include "core/compiler/stablehlo/print.h"
 #include "core/compiler/stablehlo/read.h"
@@ -131,6 +132,39 @@ TEST(Hlo, ShardingsKeepTheirTilesAndDevices) {
   }
   EXPECT_THAT(tiling_of(Numbers(3, {6, 1}) + Numbers(4, {0, 1, 2, 3, 5, 4})).status().message(),
               HasSubstr("not a transposed mesh"));
+}
+
+// Of a program whose argument and constraint have `sharding`.
+absl::StatusOr<Plan> SignatureWithText(absl::string_view sharding) {
+  return SignatureOf(absl::StrFormat(R"(
+    func.func @main(%%x: tensor<12x12xi32> {mhlo.sharding = "%1$s"}) -> tensor<12x12xi32> {
+      %%y = stablehlo.custom_call @Sharding(%%x) {mhlo.sharding = "%1$s"}
+          : (tensor<12x12xi32>) -> tensor<12x12xi32>
+      return %%y : tensor<12x12xi32>
+    })",
+                                     sharding),
+                     6);
+}
+
+TEST(Hlo, ShardingsAreReadFromTheirText) {
+  const std::pair<const char*, TileAssignment> cases[] = {
+      {"{devices=[2,3]<=[6]}", {{2, 3}, 1, {0, 1, 2, 3, 4, 5}}},
+      {"{devices=[6,1]0,2,4,1,3,5}", {{6, 1}, 1, {0, 2, 4, 1, 3, 5}}},
+      {"{devices=[1,3,2]<=[2,3]T(1,0) last_tile_dim_replicate}", {{1, 3}, 1, {0, 3, 1, 4, 2, 5}}},
+  };
+  for (const auto& [sharding, expected] : cases) {
+    const absl::StatusOr<Plan> plan = SignatureWithText(sharding);
+    ASSERT_EQ(plan.status(), absl::OkStatus());
+    EXPECT_EQ(plan->tilings[0].tiles, expected.tiles);
+    EXPECT_EQ(plan->tilings[0].partitions, expected.partitions);
+  }
+  EXPECT_EQ(SignatureWithText("{replicated}").status(), absl::OkStatus());
+  for (const char* refused : {"{manual}", "{devices=[6,1]0,1,2,3,5,4}", "{devices=[6]<=[6]}",
+                              "{devices=[6,1]<=[2,3]T(1,1)}", "{devices=[6,1]<=[99999999999]}",
+                              "{devices=[0,1]<=[0]}", "{devices=[6,1]<=[6,]}", "{devices=[6,1"}) {
+    EXPECT_THAT(SignatureWithText(refused).status().message(), HasSubstr("mhlo.sharding"))
+        << refused;
+  }
 }
 
 TEST(Hlo, SaysWhatIsWrongAndWhere) {

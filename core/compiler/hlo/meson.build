@@ -8,5 +8,6 @@ core_sources += files(
   'reader.cc',
   'shapes.cc',
   'sharding.cc',
+  'sharding_text.cc',
   'translations.cc',
 )

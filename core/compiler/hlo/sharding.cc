@@ -91,13 +91,11 @@ Attribute ReadTiled(const Message& sharding, size_t rank) {
           : sharding.Ints(kDevices);
   const Dims last_axes = sharding.Ints(kLastAxes);
   const size_t extra_axes = sharding.Int(kLastAxisCopies) != 0 ? 1 : last_axes.size();
-  if (tiles.size() != rank + extra_axes || !CheckShape({ElementType::kI64, tiles}).ok() ||
-      Product(tiles) != std::ssize(devices) || devices.empty() ||
+  if (tiles.size() != rank + extra_axes ||
       std::ranges::count(last_axes, kReplicated) != std::ssize(last_axes)) {
     return {};
   }
-  const std::optional<std::vector<MeshAxis>> axes = GuessAxes(tiles, devices);
-  return axes && Explains(*axes, devices) ? ShardingOver(*axes, rank) : Attribute();
+  return ShardingOfTiles(tiles, devices, rank);
 }
 
 Attributes ReadLeaf(const Message& sharding, const Type& leaf) {
@@ -118,6 +116,15 @@ Attributes ReadLeaf(const Message& sharding, const Type& leaf) {
 }
 
 }  // namespace
+
+Attribute ShardingOfTiles(const Dims& tiles, const Dims& devices, size_t rank) {
+  if (!CheckShape({ElementType::kI64, tiles}).ok() || Product(tiles) != std::ssize(devices) ||
+      devices.empty()) {
+    return {};
+  }
+  const std::optional<std::vector<MeshAxis>> axes = GuessAxes(tiles, devices);
+  return axes && Explains(*axes, devices) ? ShardingOver(*axes, rank) : Attribute();
+}
 
 std::vector<Attributes> ReadShardings(const Message& sharding, absl::Span<const Type> leaves) {
   std::vector<Attributes> all(leaves.size());

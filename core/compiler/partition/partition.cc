@@ -4,6 +4,7 @@
 
 #include "absl/strings/match.h"
 #include "core/base/status.h"
+#include "core/compiler/hlo/sharding_text.h"
 #include "core/compiler/partition/expose_offsets.h"
 #include "core/compiler/partition/inline_calls.h"
 #include "core/compiler/partition/localize.h"
@@ -14,7 +15,8 @@ namespace tenon::partition {
 namespace {
 
 bool IsShardedTheOlderWay(const hlo::Attributes& attributes) {
-  return absl::StrContains(attributes.String("mhlo.sharding"), "devices=");
+  const absl::string_view sharding = attributes.String("mhlo.sharding");
+  return absl::StrContains(sharding, "devices=") || absl::StrContains(sharding, "manual");
 }
 
 bool IsShardedTheOlderWay(const hlo::Region& region) {
@@ -37,11 +39,12 @@ absl::StatusOr<std::vector<TileAssignment>> Partition(hlo::Module& module,
                                                       const Settings& settings) {
   TENON_RETURN_IF_ERROR(InlineCalls(module));
   hlo::Function& main = *std::ranges::find(module.functions, "main", &hlo::Function::name);
+  hlo::RestateShardings(main);
   if (IsShardedTheOlderWay(main)) {
     return Unimplemented(
-        "the program is sharded with mhlo.sharding attributes, or with HLO shardings that are "
-        "manual or whose devices are not a transposed mesh. Tenon reads those as Shardy writes "
-        "them. In JAX, leave jax_use_shardy_partitioner on.");
+        "the program has an mhlo.sharding or an HLO sharding that is manual, or whose devices are "
+        "not a transposed mesh. Tenon reads those as Shardy writes them. In JAX, leave "
+        "jax_use_shardy_partitioner on.");
   }
 
   ExposeOffsets(main);

@@ -78,7 +78,8 @@ absl::Status Mesh::ReadAxes(const Attributes& mesh, int64_t devices) {
     if (stride == 0) break;
     axes_.push_back({std::string(axis->String("name")), stride, size});
   }
-  if (stride == 1 || mesh.List("axes").empty()) return absl::OkStatus();
+  // A function that was exported for one device may be called on many, each of which has it all.
+  if (stride == 1 || stride == devices) return absl::OkStatus();
   return Invalid("the size of its mesh is not %d, the number of devices that it is compiled for",
                  devices);
 }
@@ -86,7 +87,7 @@ absl::Status Mesh::ReadAxes(const Attributes& mesh, int64_t devices) {
 absl::Status Mesh::ReadDeviceIds(const Attributes& mesh, int64_t devices) {
   const Literal& ids = mesh.Tensor("device_ids");
   if (ids.bytes == nullptr) return absl::OkStatus();
-  const int64_t count = axes_.empty() ? 1 : devices;
+  const int64_t count = WholeAxes().empty() ? 1 : devices;
   if (ids.shape == Shape{ElementType::kI64, {count}}) {
     for (int64_t i = 0; i < count; ++i) device_ids_.push_back(ElementBits(ids, i));
     const std::set<int64_t> distinct(device_ids_.begin(), device_ids_.end());
