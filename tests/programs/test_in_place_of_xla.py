@@ -1,6 +1,6 @@
-"""Libraries that ask for a back end by name run unchanged under `python -m tenon`.
+"""Libraries run unchanged under `python -m tenon`, those that ask for a back end by name too.
 
-Each script in by_name/ leaves its JAX arrays in `results`, and says how closely they must agree.
+Each script in scripts/ leaves its JAX arrays in `results`, and says how closely they must agree.
 """
 
 import os
@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-SCRIPTS = sorted(Path(__file__).with_name("by_name").glob("*.py"))
+SCRIPTS = sorted(Path(__file__).with_name("scripts").glob("*.py"))
 
 SAVE_RESULTS = """
 import runpy, sys, numpy
