@@ -1,13 +1,12 @@
 """DLPack, which jaxlib speaks only for the platforms that it knows."""
 
-import functools
 from collections.abc import Collection
 from typing import Any
 
 import jax
 import numpy as np
 
-from tenon._jax_pieces import CPU, Disguised, Rule, piece
+from tenon._jax_pieces import CPU, Disguised, Rule, piece, replaced_cpu_client
 
 
 def enable_dlpack_export(names: Collection[str]) -> None:
@@ -75,10 +74,9 @@ def _import_any_layout() -> None:
     """Tenon's arrays are row-major. XLA:CPU reads any other tensor, which is then copied."""
     with piece("DLPack import of tensors that are not row-major"):
         from jax._src import dlpack
-        from jaxlib import _jax, xla_client
+        from jaxlib import _jax
 
         view: Rule = _jax.dlpack_managed_tensor_to_buffer
-        start_xla: Rule = functools.cache(xla_client.make_cpu_client)
 
         def view_or_copy(tensor: Any, device: Any, stream: Any, copy: Any, *args: Any) -> Any:
             try:
@@ -86,7 +84,7 @@ def _import_any_layout() -> None:
             except jax.errors.JaxRuntimeError:
                 if copy is False:
                     raise
-            on_xla = view(tensor, start_xla().devices()[0], stream, copy, *args)
+            on_xla = view(tensor, replaced_cpu_client().devices()[0], stream, copy, *args)
             return jax.device_put(np.asarray(on_xla), device)
 
         vars(dlpack)["_jax"] = Disguised(_jax, dlpack_managed_tensor_to_buffer=view_or_copy)

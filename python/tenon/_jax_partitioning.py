@@ -57,10 +57,6 @@ def _lower_inspection(
     original: Rule, ctx: Any, value: Any, *, callback: Callable[[Any], None]
 ) -> Any:
     """JAX's own rule puts the address of a function into the program, which Tenon never calls."""
-    from jax._src.interpreters import mlir
-    from jax.experimental.custom_partitioning import custom_partitioning
-    from jaxlib.mlir import ir
-
     context = ctx.module_context.axis_context
     if mesh := getattr(context, "mesh", None):
         if set(context.manual_axes) == set(mesh.axis_names):
@@ -68,6 +64,15 @@ def _lower_inspection(
             return []
     elif len(context.device_assignment) == 1:
         return original(ctx, value, callback=callback)
+    inspect_sharding(ctx, value, callback)
+    return []
+
+
+def inspect_sharding(ctx: Any, value: Any, callback: Callable[[Any], None]) -> None:
+    """Has the compiler call `callback` with the sharding that it chooses for `value`."""
+    from jax._src.interpreters import mlir
+    from jax.experimental.custom_partitioning import custom_partitioning
+    from jaxlib.mlir import ir
 
     def partition(mesh: Any, operands: Any, _: Any) -> Any:
         sharding = operands[0].sharding
@@ -79,4 +84,3 @@ def _lower_inspection(
     lower = mlir.lower_fun(identity, multiple_results=False)
     (copy,) = lower(ctx.replace(avals_out=ctx.avals_in), value)
     copy.owner.attributes["has_side_effect"] = ir.BoolAttr.get(True)  # Nothing reads its result.
-    return []

@@ -1,6 +1,7 @@
 """JAX's tables of lowering rules, and which of them a plugin uses under each of its names."""
 
 import collections
+import contextvars
 import dataclasses
 import functools
 import sys
@@ -120,6 +121,9 @@ def enable_cpu_branches(names: Collection[str]) -> None:
                 set_rule(primitive, name, rule)
 
 
+_is_exporting = contextvars.ContextVar("is_exporting", default=False)
+
+
 class _StandInRules(MutableMapping[Any, Any]):
     """The rules of a back end that a plugin has replaced.
 
@@ -136,13 +140,14 @@ class _StandInRules(MutableMapping[Any, Any]):
         self._portable = portable
 
     def __getitem__(self, primitive: Any) -> Any:
-        if primitive not in self.registered and primitive not in self._plugin:
-            raise KeyError(primitive)
-        if primitive in self.registered and not _belongs_to_jax(primitive):
+        if _is_exporting.get():
             return self.registered[primitive]
-        theirs = self.registered.get(primitive) or self._portable.get(primitive)
-        ours: Any = self._plugin.get(primitive) or self._portable.get(primitive) or theirs
-        return dataclasses.replace(ours, rule=_unless_exporting(ours.rule, (theirs or ours).rule))
+        if primitive not in self.registered:
+            return self._plugin[primitive]
+        if not _belongs_to_jax(primitive):
+            return self.registered[primitive]
+        ours = self._plugin.get(primitive) or self._portable.get(primitive)
+        return ours or self.registered[primitive]
 
     def __setitem__(self, primitive: Any, entry: Any) -> None:
         self.registered[primitive] = entry
@@ -163,10 +168,13 @@ def _belongs_to_jax(primitive: Any) -> bool:
     return any(id(primitive) in map(id, vars(module).values()) for module in modules)
 
 
-def _unless_exporting(rule: Rule, for_export: Rule) -> Rule:
-    def lower(ctx: Any, *operands: Any, **params: Any) -> Any:
-        is_export = ctx.module_context.lowering_parameters.for_export
-        return (for_export if is_export else rule)(ctx, *operands, **params)
+def _noting_exports(lower_module: Rule) -> Rule:
+    def lower(*args: Any, lowering_parameters: Any, **kwargs: Any) -> Any:
+        before = _is_exporting.set(lowering_parameters.for_export)
+        try:
+            return lower_module(*args, lowering_parameters=lowering_parameters, **kwargs)
+        finally:
+            _is_exporting.reset(before)
 
     return lower
 
@@ -177,3 +185,4 @@ def replace_rules(backend: str, plugin: str) -> None:
 
         rules: dict[str, Any] = mlir._platform_specific_lowerings
         rules[backend] = _StandInRules(rules[backend], rules[plugin], mlir._lowerings)
+        vars(mlir)["lower_jaxpr_to_module"] = _noting_exports(mlir.lower_jaxpr_to_module)

@@ -89,6 +89,7 @@ def _replace(backend: str) -> None:
     plugin = PREFIX + backend
     _replaced[plugin] = backend
     _jax_backends.replace(backend, plugin)
+    _jax_backends.check_compiler_options()
     _jax_rules.replace_rules(backend, plugin)
     _jax_callbacks.enable_callbacks([backend])
     _jax_dlpack.replace_dlpack(backend)

@@ -108,6 +108,32 @@ def test_dlpack_imports_arrays_of_any_layout(launch):
     """)
 
 
+def test_compiler_options_that_xla_would_refuse_are_refused(launch):
+    launch("""
+        import pytest
+        lowered = jax.jit(jnp.negative).lower(1.0)
+        assert lowered.compile({"xla_cpu_enable_fast_math": True, "tenon_function": "main"})(1.) < 0
+        with pytest.raises(jax.errors.JaxRuntimeError, match="xla_cpu_enable_fast_maths"):
+            lowered.compile({"xla_cpu_enable_fast_maths": True})
+        with pytest.raises(jax.errors.JaxRuntimeError, match="not a valid bool"):
+            lowered.compile({"xla_cpu_enable_fast_math": "perhaps"})
+    """)
+
+
+def test_a_partitioned_callback_gets_each_devices_shards(launch):
+    script = """
+        def show(x):
+            jax.debug.print("{} {} {}", x + 1, x.sum(0), x.sum(), partitioned=True)
+
+        mesh = jax.sharding.Mesh(np.reshape(jax.devices()[::-1], (2, 2)), ("a", "b"))
+        x = jax.device_put(np.arange(4).reshape(2, 2), jax.NamedSharding(mesh, jax.P("b", "a")))
+        jax.jit(show)(x)
+        jax.effects_barrier()
+    """
+    lines = sorted(launch(script, TENON_CPU_DEVICES="4").splitlines())
+    assert lines == ["[[1]] [2] 6", "[[2]] [4] 6", "[[3]] [2] 6", "[[4]] [4] 6"]
+
+
 def test_a_program_is_exported_as_it_would_be_on_xla(python):
     script = """
         import re
@@ -119,6 +145,8 @@ def test_a_program_is_exported_as_it_would_be_on_xla(python):
         exported = jax.export.export(jax.jit(f))(x)
         assert_allclose(exported.call(x), f(x), rtol=1e-6)
         print(exported.platforms, re.findall(r"custom_call @(\\w+)", exported.mlir_module()))
+        for_two = jax.export.export(jax.jit(jnp.sin), platforms=("cpu", "tpu"))(x)
+        print(re.findall(r"stablehlo\\.\\w+", for_two.mlir_module()))
     """
     script = PRELUDE + textwrap.dedent(script)
     on_xla = python(script, JAX_PLATFORMS="cpu")
