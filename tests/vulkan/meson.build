@@ -35,10 +35,7 @@ test(
 vulkan_gpus = {
   'lavapipe': [{}, ['elements', 'loader', 'ops', 'runtime']],
   'lavapipe without f64': [{'TENON_VULKAN_WITHOUT': 'f64,atomic64,division'}, ['elements', 'ops']],
-  'two discrete lavapipes': [
-    {'LD_LIBRARY_PATH': meson.current_build_dir(), 'TENON_SHIM_PLAYS': 'two discrete'},
-    ['runtime'],
-  ],
+  'four discrete lavapipes': [{'TENON_SHIM_PLAYS': 'four discrete'}, ['runtime']],
 }
 foreach gpu, settings : vulkan_gpus
   foreach name : settings[1]
@@ -47,7 +44,8 @@ foreach gpu, settings : vulkan_gpus
       on_lavapipe,
       args: ['--validate', device_tests[name], '--gtest_filter=*EveryDevice*/tenon_vulkan_0'],
       env: vulkan_env + settings[0],
-      depends: [loader_test_depends, vulkan_shim],
+      # Meson puts the folders of these on the library path.
+      depends: [loader_test_depends, 'TENON_SHIM_PLAYS' in settings[0] ? vulkan_shim : []],
       suite: 'vulkan',
       timeout: 900,
     )

@@ -2,11 +2,12 @@
 // that lavapipe can play the GPUs that a test needs.
 //
 //   TENON_SHIM_LOADER   the real loader
-//   TENON_SHIM_PLAYS    discrete, two, moltenvk, old_lavapipe, no_int8, small_heap, small_grids or
+//   TENON_SHIM_PLAYS    discrete, four, moltenvk, old_lavapipe, no_int8, small_heap, small_grids or
 //   idle
 #include <dlfcn.h>
 #include <vulkan/vulkan_core.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <map>
@@ -22,25 +23,19 @@ constexpr VkDeviceSize kSmallHeapBytes = 64 << 20;
 std::mutex mutex;
 std::map<std::string, int64_t, std::less<>> counts;
 std::atomic<bool> is_lost = false;
-std::atomic<VkInstance> last_instance = VK_NULL_HANDLE;
 
 bool Plays(std::string_view role) {
   const char* roles = std::getenv("TENON_SHIM_PLAYS");
   return roles != nullptr && std::string_view(roles).find(role) != std::string_view::npos;
 }
 
-PFN_vkVoidFunction FindReal(VkInstance instance, const char* name) {
-  static const auto find = reinterpret_cast<PFN_vkGetInstanceProcAddr>(
-      dlsym(dlopen(std::getenv("TENON_SHIM_LOADER"), RTLD_NOW), "vkGetInstanceProcAddr"));
-  return find(instance, name);
-}
-
 // Counts a call.
 template <typename Function>
-Function Real(const char* name, VkInstance instance = last_instance) {
+Function Real(const char* name) {
+  static void* const loader = dlopen(std::getenv("TENON_SHIM_LOADER"), RTLD_NOW);
   const std::lock_guard lock(mutex);
   ++counts[name];
-  return reinterpret_cast<Function>(FindReal(instance, name));
+  return reinterpret_cast<Function>(dlsym(loader, name));
 }
 #define REAL(name) Real<PFN_##name>(#name)
 
@@ -55,18 +50,15 @@ VkResult CreateInstance(const VkInstanceCreateInfo* info, const VkAllocationCall
                         VkInstance* instance) {
   const bool wants_portability = info->flags & VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
   if (Plays("moltenvk") && !wants_portability) return VK_ERROR_INCOMPATIBLE_DRIVER;
-  const VkResult result =
-      Real<PFN_vkCreateInstance>("vkCreateInstance", VK_NULL_HANDLE)(info, allocator, instance);
-  last_instance = *instance;
   is_lost = false;
-  return result;
+  return REAL(vkCreateInstance)(info, allocator, instance);
 }
 
 VkResult EnumeratePhysicalDevices(VkInstance instance, uint32_t* count, VkPhysicalDevice* devices) {
   const VkResult result = REAL(vkEnumeratePhysicalDevices)(instance, count, devices);
-  if (!Plays("two")) return result;
-  *count = 2;
-  if (devices != nullptr) devices[1] = devices[0];
+  if (!Plays("four")) return result;
+  *count = 4;
+  if (devices != nullptr) std::fill_n(devices + 1, 3, devices[0]);
   return result;
 }
 
@@ -155,7 +147,7 @@ PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char* pName)
   COUNT(vkCreateDevice)
   COUNT(vkDestroyDevice)
   COUNT(vkFreeMemory)
-  return FindReal(instance, pName);
+  return REAL(vkGetInstanceProcAddr)(instance, pName);
 }
 
 // The calls of a function since this was last asked.

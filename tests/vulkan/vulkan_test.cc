@@ -135,10 +135,10 @@ TEST_F(Vulkan, ReportsAFullHeapAndGoesOn) {
 }
 
 TEST_F(Vulkan, ChoosesAmongGpus) {
-  EXPECT_EQ(NewClient("two").devices().size(), 2);
-  EXPECT_EQ(NewClient("two", {{"visible_devices", "1"}}).devices().size(), 1);
-  EXPECT_THAT(Attempt([&] { NewClient("two", {{"visible_devices", "2"}}); }),
-              Fails(PJRT_Error_Code_INVALID_ARGUMENT, "only 2"));
+  EXPECT_EQ(NewClient("four").devices().size(), 4);
+  EXPECT_EQ(NewClient("four", {{"visible_devices", "1"}}).devices().size(), 1);
+  EXPECT_THAT(Attempt([&] { NewClient("four", {{"visible_devices", "4"}}); }),
+              Fails(PJRT_Error_Code_INVALID_ARGUMENT, "only 4"));
 }
 
 TEST_F(Vulkan, CutsALaunchThatIsTooWide) {
