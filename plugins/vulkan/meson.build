@@ -17,6 +17,7 @@ vulkan_plugin = shared_module(
     'recordings.cc',
     'spirv/arithmetic.cc',
     'spirv/function.cc',
+    'spirv/gather_calls.cc',
     'spirv/memory.cc',
     'spirv/module.cc',
     'spirv/target.cc',

@@ -7,6 +7,7 @@
 #include "core/base/status.h"
 #include "plugins/vulkan/launch.h"
 #include "plugins/vulkan/spirv/arithmetic.h"
+#include "plugins/vulkan/spirv/gather_calls.h"
 #include "plugins/vulkan/spirv/memory.h"
 
 namespace tenon::vulkan {
@@ -44,11 +45,13 @@ Id PushConstantsOf(Module& module) {
   return module.NewGlobal(block, spv::StorageClassPushConstant);
 }
 
-Function StartFunction(Module& module, const Kernel& kernel) {
-  if (!kernel.is_routine) return {module, module.Type(spv::OpTypeVoid), {}};
-  Words types;
-  for (const ValueType& type : kernel.parameters) types.push_back(module.TypeOf(type.element));
-  return {module, module.TypeOf(kernel.instructions[kernel.body.back()].type.element), types};
+Signature SignatureOf(Module& module, const Kernel& kernel) {
+  if (!kernel.is_routine) return {module.Type(spv::OpTypeVoid)};
+  Signature signature = {module.TypeOf(kernel.instructions[kernel.body.back()].type.element)};
+  for (const ValueType& type : kernel.parameters) {
+    signature.parameters.push_back(module.TypeOf(type.element));
+  }
+  return signature;
 }
 
 class Translator {
@@ -57,7 +60,7 @@ class Translator {
       : unit_(unit),
         module_(unit.module),
         kernel_(kernel),
-        code_(StartFunction(module_, kernel)),
+        code_(module_, SignatureOf(module_, kernel)),
         memory_(code_, kernel.scratch_bytes),
         push_constants_(kernel.is_routine ? 0 : PushConstantsOf(module_)),
         values_(kernel.instructions.size()) {}
@@ -246,15 +249,10 @@ class Translator {
     const bool is_short = known && *known >= 0 && *known <= INT32_MAX;
     const ScalarType type = is_short ? kI32 : TypeOf(loop.operands[0]);
     const Id count = is_short ? code_.Word(*known) : Lane(loop.operands[0], 0);
-    const auto counter = code_.NewVariable(module_.TypeOf(type), code_.Constant(type, 0));
-    code_.While([&] { return code_.Emit(spv::OpSLessThan, kBool, {code_.Get(counter), count}); },
-                [&] {
-                  const Id step = code_.Get(counter);
-                  values_[id].lanes = {Resize(code_, step, type, loop.type.element)};
-                  EmitBlock(loop.blocks[0]);
-                  const Id one = code_.Constant(type, 1);
-                  code_.Set(counter, code_.Emit(spv::OpIAdd, type, {step, one}));
-                });
+    code_.For(type, count, [&](Id step) {
+      values_[id].lanes = {Resize(code_, step, type, loop.type.element)};
+      EmitBlock(loop.blocks[0]);
+    });
   }
 
   void EmitWhile(const Instruction& loop) {
@@ -273,15 +271,16 @@ class Translator {
     return unit_.routines.at(number);
   }
 
+  Words ArgumentsOf(const Instruction& call, int lane) const {
+    return OperandsInLane(absl::MakeConstSpan(call.operands).subspan(2), lane);
+  }
+
   Translated EmitCallIf(const Instruction& at) {
     const Id routine = Routine(at.callee);
     const Id type = module_.TypeOf(at.type.element);
     return ForEachLane(at.type.lanes, [&](int lane) {
-      Words call = OperandsInLane(absl::MakeConstSpan(at.operands).subspan(2), lane);
-      call.insert(call.begin(), routine);
-      return code_.Choose(
-          Lane(at.operands[0], lane), type,
-          [&] { return code_.Emit(spv::OpFunctionCall, type, call); }, Lane(at.operands[1], lane));
+      const auto call = [&] { return code_.Call(routine, type, ArgumentsOf(at, lane)); };
+      return code_.Choose(Lane(at.operands[0], lane), type, call, Lane(at.operands[1], lane));
     });
   }
 
@@ -314,19 +313,45 @@ class Translator {
     }
   }
 
+  // The calls of one routine, which are always made, in all their lanes.
+  void EmitCalls(const Values& calls) {
+    std::vector<Words> arguments;
+    for (Value call : calls) {
+      const Instruction& at = kernel_.instructions[call];
+      for (int lane = 0; lane < at.type.lanes; ++lane) arguments.push_back(ArgumentsOf(at, lane));
+    }
+    const int callee = kernel_.instructions[calls[0]].callee;
+    const Words results =
+        CallForEach(code_, Routine(callee), SignatureOf(module_, unit_.library[callee]), arguments);
+    auto next = results.begin();
+    for (Value call : calls) {
+      const int lanes = kernel_.instructions[call].type.lanes;
+      values_[call].lanes.assign(next, next + lanes);
+      next += lanes;
+    }
+  }
+
+  void EmitInstruction(Value id) {
+    const Instruction& at = kernel_.instructions[id];
+    switch (at.operation) {
+      case kStore:
+      case kScatter: EmitStore(at); break;
+      case kAtomic: EmitAtomic(at); break;
+      case kSet: EmitSet(at); break;
+      case kBarrier: Barrier(); break;
+      case kFor: EmitFor(id, at); break;
+      case kWhile: EmitWhile(at); break;
+      case kIf: code_.If(Lane(at.operands[0], 0), [&] { EmitBlock(at.blocks[0]); }); break;
+      default: values_[id] = EmitValue(at);
+    }
+  }
+
   void EmitBlock(const std::vector<Value>& block) {
-    for (Value id : block) {
-      const Instruction& at = kernel_.instructions[id];
-      switch (at.operation) {
-        case kStore:
-        case kScatter: EmitStore(at); break;
-        case kAtomic: EmitAtomic(at); break;
-        case kSet: EmitSet(at); break;
-        case kBarrier: Barrier(); break;
-        case kFor: EmitFor(id, at); break;
-        case kWhile: EmitWhile(at); break;
-        case kIf: code_.If(Lane(at.operands[0], 0), [&] { EmitBlock(at.blocks[0]); }); break;
-        default: values_[id] = EmitValue(at);
+    for (const Values& group : GatherCalls(kernel_, block)) {
+      if (AlwaysCalls(kernel_, kernel_.instructions[group[0]])) {
+        EmitCalls(group);
+      } else {
+        EmitInstruction(group[0]);
       }
     }
   }
