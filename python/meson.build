@@ -16,6 +16,7 @@ if get_option('python')
     'tenon/_jax_pieces.py',
     'tenon/_jax_rules.py',
     'tenon/_jax_sparse.py',
+    'tenon/_jax_xla_services.py',
     'tenon/_loader.py',
     'tenon/_plugin_api.py',
     'tenon/_profile.py',

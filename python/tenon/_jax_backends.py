@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 import jax
 
-from tenon._jax_pieces import Disguised, Rule, piece, replaced_cpu_client
+from tenon._jax_pieces import Disguised, Rule, piece
 from tenon._loader import OptionValue, Plugin
 from tenon._plugin_api import PluginApi
 
@@ -85,34 +85,6 @@ def replace(backend: str, plugin: str) -> None:
         if backend == "cuda":
             # JAX would skip the name in silence. The plugin says why it finds no device.
             vars(hardware_utils)["has_visible_nvidia_gpu"] = lambda: True
-
-
-def check_compiler_options() -> None:
-    """Tenon ignores XLA's options and has no list of them, so XLA:CPU finds the misspelt ones."""
-    with piece("the check of compiler_options"):
-        from jax._src import compiler
-
-        make_options: Rule = compiler.get_compile_options
-
-        def make_checked_options(*args: Any, **kwargs: Any) -> Any:
-            options = make_options(*args, **kwargs)
-            given = options.env_option_overrides
-            if for_xla := tuple(pair for pair in given if not pair[0].startswith("tenon_")):
-                _compile_nothing_on_xla(for_xla)
-            return options
-
-        vars(compiler)["get_compile_options"] = make_checked_options
-
-
-@functools.cache
-def _compile_nothing_on_xla(overrides: Sequence[tuple[str, Any]]) -> None:
-    from jaxlib import xla_client
-
-    options = xla_client.CompileOptions()
-    options.env_option_overrides = list(overrides)
-    client = replaced_cpu_client()
-    devices = xla_client.DeviceList(tuple(client.devices()[:1]))
-    client.compile_and_load("func.func @main() { return }", devices, options)
 
 
 def warn_unless_default(names: Sequence[str]) -> None:

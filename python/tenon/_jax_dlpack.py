@@ -6,7 +6,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from tenon._jax_pieces import CPU, Disguised, Rule, piece, replaced_cpu_client
+from tenon._jax_pieces import CPU, Disguised, Rule, piece
+from tenon._jax_xla_services import xla_cpu_client
 
 
 def enable_dlpack_export(names: Collection[str]) -> None:
@@ -84,7 +85,7 @@ def _import_any_layout() -> None:
             except jax.errors.JaxRuntimeError:
                 if copy is False:
                     raise
-            on_xla = view(tensor, replaced_cpu_client().devices()[0], stream, copy, *args)
+            on_xla = view(tensor, xla_cpu_client().devices()[0], stream, copy, *args)
             return jax.device_put(np.asarray(on_xla), device)
 
         vars(dlpack)["_jax"] = Disguised(_jax, dlpack_managed_tensor_to_buffer=view_or_copy)

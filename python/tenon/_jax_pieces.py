@@ -5,7 +5,6 @@ alone, with a warning.
 """
 
 import contextlib
-import functools
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -48,11 +47,3 @@ def posing_as(platform: str, ctx: Any) -> Any:
     """A lowering rule's context, as it would be for another platform."""
     module_context = Disguised(ctx.module_context, platforms=(platform,))
     return ctx.replace(module_context=module_context, platforms=ctx.platforms and (platform,))
-
-
-@functools.cache
-def replaced_cpu_client() -> Any:
-    """XLA:CPU, for the little that needs it when Tenon has its name."""
-    from jaxlib import xla_client
-
-    return xla_client.make_cpu_client()

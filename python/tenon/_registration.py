@@ -17,6 +17,7 @@ from tenon import (
     _jax_partitioning,
     _jax_rules,
     _jax_sparse,
+    _jax_xla_services,
     _loader,
     _profile,
     _stand_in,
@@ -89,10 +90,11 @@ def _replace(backend: str) -> None:
     plugin = PREFIX + backend
     _replaced[plugin] = backend
     _jax_backends.replace(backend, plugin)
-    _jax_backends.check_compiler_options()
     _jax_rules.replace_rules(backend, plugin)
     _jax_callbacks.enable_callbacks([backend])
     _jax_dlpack.replace_dlpack(backend)
+    _jax_xla_services.check_compiler_options()
+    _jax_xla_services.enable_cost_analysis()
     if plugin in (named := _named_platforms()):
         named.insert(named.index(plugin), backend)
         jax.config.update("jax_platforms", ",".join(dict.fromkeys(named)))

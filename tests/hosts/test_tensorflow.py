@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import keras_steps
@@ -21,6 +23,13 @@ def tf(platform):
 
     tensorflow.config.set_soft_device_placement(True)
     return tensorflow
+
+
+def test_installing_tenon_changes_nothing():
+    script = "import tensorflow as tf; print(tf.config.list_logical_devices(), tf.ones(2).device)"
+    output = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert "CPU:0" in output
+    assert "TENON" not in output
 
 
 def test_it_is_the_default_device(tf):

@@ -120,6 +120,13 @@ def test_compiler_options_that_xla_would_refuse_are_refused(launch):
     """)
 
 
+def test_a_program_has_a_cost_before_it_is_compiled(launch):
+    launch("""
+        lowered = jax.jit(jnp.matmul).lower(np.ones((3, 5), "f"), np.ones((5, 7), "f"))
+        assert lowered.cost_analysis()["flops"] == 2 * 3 * 5 * 7
+    """)
+
+
 def test_a_partitioned_callback_gets_each_devices_shards(launch):
     script = """
         def show(x):
