@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstdio>
 #include <cstdlib>
 #include <fstream>
 #include <optional>
@@ -19,6 +20,19 @@ struct Subject {
   Outcome failure;
 };
 
+// Hundreds of skipped tests would hide one that matters.
+void LeaveOutAbsent(std::vector<Subject>& subjects) {
+  const auto is_absent = [](const Subject& subject) {
+    return subject.failure.code == PJRT_Error_Code_UNAVAILABLE;
+  };
+  if (std::ranges::all_of(subjects, is_absent)) return;
+  for (const Subject& subject : subjects) {
+    if (is_absent(subject))
+      std::printf("Left out, for lack of a device: %s\n", subject.plugin.name.c_str());
+  }
+  std::erase_if(subjects, is_absent);
+}
+
 std::vector<Subject> FindSubjects() {
   std::vector<Subject> subjects;
   for (const host::PluginInfo& plugin : host::Discover().plugins) {
@@ -29,6 +43,7 @@ std::vector<Subject> FindSubjects() {
     if (outcome.code != PJRT_Error_Code_OK)
       subjects.push_back({.plugin = plugin, .failure = outcome});
   }
+  LeaveOutAbsent(subjects);
   if (subjects.empty()) {
     subjects.push_back(
         {.plugin = {.name = "none"},

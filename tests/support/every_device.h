@@ -55,7 +55,7 @@ class EveryDevice : public testing::TestWithParam<size_t> {
   static host::Client NewClient(const host::Options& options = {});
 
  protected:
-  // Skips the test if the plugin's hardware is absent, and fails it if the plugin is broken.
+  // Skips the test if no plugin has its hardware, and fails it if the plugin is broken.
   void SetUp() override;
 };
 

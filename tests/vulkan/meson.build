@@ -37,12 +37,15 @@ vulkan_gpus = {
   'lavapipe without f64': [{'TENON_VULKAN_WITHOUT': 'f64,atomic64,division'}, ['elements', 'ops']],
   'four discrete lavapipes': [{'TENON_SHIM_PLAYS': 'four discrete'}, ['runtime']],
 }
+# In software f64, lavapipe takes ten seconds or more to compile each of these.
+slow_without_f64 = '*AccurateInF64*:*SpecialFunctions*:*ComplexFunctions*:*Transforms*:*Factor*'
 foreach gpu, settings : vulkan_gpus
+  left_out = 'TENON_VULKAN_WITHOUT' in settings[0] ? slow_without_f64 : ''
   foreach name : settings[1]
     test(
       f'@name@ on @gpu@',
       on_lavapipe,
-      args: ['--validate', device_tests[name], '--gtest_filter=*EveryDevice*/tenon_vulkan_0'],
+      args: ['--validate', device_tests[name], f'--gtest_filter=*EveryDevice*/tenon_vulkan_0-@left_out@'],
       env: vulkan_env + settings[0],
       # Meson puts the folders of these on the library path.
       depends: [loader_test_depends, 'TENON_SHIM_PLAYS' in settings[0] ? vulkan_shim : []],
