@@ -28,9 +28,10 @@ unpack_arm_packages() {
 
 # Unpacks the libraries that Tenon needs into $arm_root. It installs nothing.
 make_arm_root() {
-  local llvm
+  local llvm contents
   llvm=$(llvm_version)
-  [[ ! -f $arm_root/llvm-$llvm ]] || return 0
+  contents="llvm-$llvm ${library_packages[*]}"
+  ! grep -qsxF "$contents" "$arm_root/contents" || return 0
   say "unpacking arm64 packages in $arm_root"
   arm_apt_get update
   arm_apt_get install -y --download-only --no-install-recommends libstdc++6 "${library_packages[@]}"
@@ -38,7 +39,7 @@ make_arm_root() {
   arm_apt_get download "llvm-$llvm-dev" "liblld-$llvm-dev" "liblld-$llvm" "libpolly-$llvm-dev"
   unpack_arm_packages "$arm_root"
   printf "[constants]\nroot = '%s'\n" "$arm_root" >"$arm_root.ini"
-  touch "$arm_root/llvm-$llvm"
+  echo "$contents" >"$arm_root/contents"
 }
 
 set_up_for_arm() {
