@@ -2,11 +2,13 @@ if get_option('python')
   python.install_sources(
     'tenon/__init__.py',
     'tenon/__main__.py',
+    'tenon/_dlpack.py',
     'tenon/_hosts.py',
     'tenon/_jax_backends.py',
     'tenon/_jax_callbacks.py',
     'tenon/_jax_dlpack.py',
     'tenon/_jax_ffi.py',
+    'tenon/_jax_gpu_dlpack.py',
     'tenon/_jax_linalg.py',
     'tenon/_jax_lowerings.py',
     'tenon/_jax_pallas.py',

@@ -9,6 +9,10 @@
 extern "C" {
 #endif
 
+// Tenon's own flag for `api_version`: the handlers are written for one of XLA's GPU back ends, and
+// take device memory and a stream. Without it they get host memory on every device.
+#define TENON_CUSTOM_CALL_FOR_GPU 0x100
+
 // Makes these XLA_FFI_Handlers the target of the custom calls that have this name. Only
 // `handler_execute` is required, and all must last as long as the process.
 typedef struct PJRT_Gpu_Register_Custom_Call_Args {

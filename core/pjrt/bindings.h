@@ -24,6 +24,7 @@ void BindTransferManagerApi(PJRT_Api& api);
 PJRT_Extension_Base* LayoutsExtension();
 PJRT_Extension_Base* ShardingsExtension(PJRT_Extension_Base* next);
 PJRT_Extension_Base* PartitionerExtension(PJRT_Extension_Base* next);
+PJRT_Extension_Base* StreamExtension(PJRT_Extension_Base* next);
 PJRT_Extension_Base* FfiExtensions(PJRT_Extension_Base* next);
 // `api_size` is the size of PLUGIN_Profiler_Api that the host insists on.
 PJRT_Extension_Base* ProfilerExtension(const char* platform_name, size_t api_size);

@@ -17,7 +17,9 @@ void GetLayout(PJRT_Buffer_GetMemoryLayout_Args& args) {
 
 absl::StatusOr<void*> Expose(Buffer& buffer) {
   TENON_RETURN_IF_ERROR(StoreAsBytes(buffer));
-  if (const absl::StatusOr<Hold> hold = buffer.Acquire(); hold.ok()) hold->block()->Expose();
+  if (const absl::StatusOr<Hold> hold = buffer.Acquire(); hold.ok()) {
+    TENON_RETURN_IF_ERROR(hold->block()->Expose());
+  }
   return buffer.Address();
 }
 

@@ -39,6 +39,10 @@ absl::Status PJRT_Device::CheckIsLocal() const {
                         description.process_index, client->process_index);
 }
 
+int PJRT_Device::hardware_id() const {
+  return local == nullptr ? -1 : local->device().info().hardware_id.value_or(local_index);
+}
+
 namespace tenon {
 namespace {
 
@@ -289,11 +293,7 @@ void Destroy(PJRT_Client_Destroy_Args& args) {
   for (const Event& ready : client->unfilled) {  // Queued work may be waiting for them.
     ready.Set(absl::CancelledError("the client was destroyed before the buffer's last transfer"));
   }
-  for (PJRT_Device* device : client->local_devices) {
-    device->local->callback_queue().Drain();
-    device->local->queue().Drain();
-    device->local->fence_queue().Drain();
-  }
+  for (PJRT_Device* device : client->local_devices) device->local->Drain();
 }
 
 absl::Status LookUpDevice(PJRT_Client_LookupDevice_Args& args) {
@@ -302,13 +302,15 @@ absl::Status LookUpDevice(PJRT_Client_LookupDevice_Args& args) {
 }
 
 absl::Status LookUpLocalDevice(PJRT_Client_LookupAddressableDevice_Args& args) {
-  const std::vector<PJRT_Device*>& devices = args.client->local_devices;
-  if (args.local_hardware_id < 0 || args.local_hardware_id >= devices.size()) {
-    return Invalid("this process has no device %d: its hardware ids run from 0 to %d",
-                   args.local_hardware_id, devices.size() - 1);
+  std::vector<int> ids;
+  for (PJRT_Device* device : args.client->local_devices) {
+    ids.push_back(device->hardware_id());
+    if (ids.back() != args.local_hardware_id) continue;
+    args.addressable_device = device;
+    return absl::OkStatus();
   }
-  args.addressable_device = devices[args.local_hardware_id];
-  return absl::OkStatus();
+  return Invalid("this process has no device %d: its hardware ids are %s", args.local_hardware_id,
+                 absl::StrJoin(ids, ", "));
 }
 
 absl::Status AssignDevices(PJRT_Client_DefaultDeviceAssignment_Args& args) {

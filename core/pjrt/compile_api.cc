@@ -191,7 +191,8 @@ absl::Status CompileOnly(PJRT_Compile_Args& args) {
   // Loading checks this too, but may never happen.
   for (const ExternalCall& call : executable.program->plan.external_calls) {
     if (!call.is_custom) continue;
-    TENON_RETURN_IF_ERROR(WithContext(FindHandlers(call.target).status(), call.origin));
+    const HandlerKind kind = args.topology->target.gpu ? HandlerKind::kGpu : HandlerKind::kHost;
+    TENON_RETURN_IF_ERROR(WithContext(FindHandlers(call.target, kind).status(), call.origin));
   }
   args.executable = new PJRT_Executable(std::move(executable));
   return absl::OkStatus();

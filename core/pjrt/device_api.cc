@@ -118,6 +118,8 @@ Memory::Memory(PJRT_Device* device, MemoryKind kind)
       kind(kind),
       name(device->description.name + ":" + kMemoryKindNames[static_cast<int>(kind)]) {}
 
+Side Memory::side() const { return device->local->SideOf(kind); }
+
 void BindDeviceApi(PJRT_Api& api) {
   BindMemoryApi(api);
   TENON_BIND(api, PJRT_Device_GetDescription, device, device_description,
@@ -126,7 +128,7 @@ void BindDeviceApi(PJRT_Api& api) {
   TENON_BIND(api, PJRT_Device_IsAddressable, device, is_addressable,
              [](auto& args) { args.is_addressable = args.device->local != nullptr; });
   TENON_BIND(api, PJRT_Device_LocalHardwareId, device, local_hardware_id,
-             [](auto& args) { args.local_hardware_id = args.device->local_index; });
+             [](auto& args) { args.local_hardware_id = args.device->hardware_id(); });
   TENON_BIND(api, PJRT_Device_AddressableMemories, device, num_memories, GetMemories);
   TENON_BIND(api, PJRT_Device_DefaultMemory, device, memory, GetDefaultMemory);
   TENON_BIND(api, PJRT_Device_MemoryStats, device, bytes_in_use, GetMemoryStats);

@@ -77,7 +77,7 @@ absl::Status AddContexts(const ExecuteArgs& args, size_t first, absl::Span<Argum
     if (options.context != nullptr) context.user_data = options.context->user_data;
     context.threads = device.client->handler_threads;
     context.run_id = run_id;
-    context.device_ordinal = device.local_index;
+    context.device_ordinal = device.hardware_id();
   }
   // Last, so that a failure above leaves the devices in step.
   for (size_t i = 0; i < lists.size(); ++i) AddPeers(*args.executable, first + i, *contexts[i]);

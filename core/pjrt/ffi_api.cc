@@ -24,23 +24,29 @@ absl::Status AddUserData(PJRT_FFI_UserData_Add_Args& args) {
   return absl::AlreadyExistsError(Format("the context has data of type %d", type_id));
 }
 
-// The platform's name is ignored: a plugin is one platform.
 absl::Status AddHandler(PJRT_FFI_Register_Handler_Args& args) {
   TENON_ASSIGN_OR_RETURN(const absl::string_view name,
                          ReadText("target_name", args.target_name, args.target_name_size));
-  return RegisterHandlers(name, {.execute = AsHandler(args.handler)});
+  absl::string_view platform;
+  if (args.struct_size >= PJRT_STRUCT_SIZE(PJRT_FFI_Register_Handler_Args, platform_name_size)) {
+    TENON_ASSIGN_OR_RETURN(platform,
+                           ReadText("platform_name", args.platform_name, args.platform_name_size));
+  }
+  return RegisterHandlers(name, {{.execute = AsHandler(args.handler)}, HandlerKindOf(platform)});
 }
 
 absl::Status AddStages(PJRT_Gpu_Register_Custom_Call_Args& args) {
   TENON_ASSIGN_OR_RETURN(const absl::string_view name,
                          ReadText("function_name", args.function_name, args.function_name_size));
-  if (args.api_version != 1) {
+  if ((args.api_version & ~TENON_CUSTOM_CALL_FOR_GPU) != 1) {
     return Unimplemented("\"%s\" has api_version %d, and Tenon runs only typed FFI handlers (1)",
                          name, args.api_version);
   }
-  return RegisterHandlers(name,
-                          {AsHandler(args.handler_instantiate), AsHandler(args.handler_prepare),
-                           AsHandler(args.handler_initialize), AsHandler(args.handler_execute)});
+  const XLA_FFI_Handler_Bundle stages = {
+      AsHandler(args.handler_instantiate), AsHandler(args.handler_prepare),
+      AsHandler(args.handler_initialize), AsHandler(args.handler_execute)};
+  const bool is_for_gpu = (args.api_version & TENON_CUSTOM_CALL_FOR_GPU) != 0;
+  return RegisterHandlers(name, {stages, is_for_gpu ? HandlerKind::kGpu : HandlerKind::kHost});
 }
 
 // These slots are not named after their types, as TENON_BIND needs.

@@ -26,9 +26,11 @@ class Network;
 
 inline constexpr int kMemoryKinds = std::size(kMemoryKindNames);
 
-// A device has one of each kind, and all of them draw on its allocator.
+// A device has one of each kind.
 struct Memory : PJRT_Memory {
   Memory(PJRT_Device* device, MemoryKind kind);
+
+  Side side() const;
 
   PJRT_Device* const device;
   const MemoryKind kind;
@@ -78,6 +80,7 @@ struct PJRT_Device {
   std::deque<tenon::Memory> memories;  // By kind.
 
   absl::Status CheckIsLocal() const;
+  int hardware_id() const;  // The number by which other libraries know it, or -1.
 
   tenon::Memory* memory(tenon::MemoryKind kind = tenon::MemoryKind::kDevice) {
     return &memories[static_cast<int>(kind)];

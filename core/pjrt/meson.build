@@ -22,6 +22,7 @@ core_sources += files(
   'saved_topology.cc',
   'shapes.cc',
   'shardings_api.cc',
+  'stream_api.cc',
   'topology_api.cc',
   'transfer_api.cc',
   'transfer_manager_api.cc',

@@ -54,8 +54,8 @@ PJRT_Error* NotOffered(const char* slot) noexcept {
 
 PJRT_Api MakeApi(const Plugin& plugin) {
   PJRT_Api api = {.struct_size = PJRT_Api_STRUCT_SIZE,
-                  .extension_start =
-                      FfiExtensions(PartitionerExtension(ShardingsExtension(LayoutsExtension()))),
+                  .extension_start = FfiExtensions(StreamExtension(
+                      PartitionerExtension(ShardingsExtension(LayoutsExtension())))),
                   .pjrt_api_version = {.struct_size = PJRT_Api_Version_STRUCT_SIZE,
                                        .major_version = PJRT_API_MAJOR,
                                        .minor_version = PJRT_API_MINOR}};

@@ -7,6 +7,7 @@
 #include "core/pjrt/guard.h"
 #include "core/pjrt/handles.h"
 #include "core/pjrt/shapes.h"
+#include "core/runtime/native_streams.h"
 #include "core/runtime/transfer.h"
 
 namespace tenon {
@@ -34,15 +35,19 @@ absl::Status FromHostBuffer(PJRT_Client_BufferFromHostBuffer_Args& args) {
   TENON_ASSIGN_OR_RETURN(const Dims strides, ReadHostStrides(args, shape));
   const HostArray array{const_cast<void*>(args.data), ByteSize(shape.type), shape.dims, strides};
 
+  const std::shared_ptr<LocalDevice>& device = memory->device->local;
   auto done = std::make_unique<PJRT_Event>();
   Contents contents;
   const bool is_lent = args.host_buffer_semantics == PJRT_HostBufferSemantics_kImmutableZeroCopy ||
                        args.host_buffer_semantics == PJRT_HostBufferSemantics_kMutableZeroCopy;
-  if (is_lent && !DenseFormOf(shape) && CanBorrow(*memory->device->local, array)) {
+  if (is_lent && !DenseFormOf(shape) && CanBorrow(*device, array)) {
     done->event = Event::Pending();
-    contents.block = std::make_shared<MemoryBlock>(memory->device->local, array.data, done->event);
+    contents.block = std::make_shared<MemoryBlock>(device, array.data, done->event);
+  } else if (args.host_buffer_semantics == PJRT_HostBufferSemantics_kImmutableOnlyDuringCall) {
+    TENON_ASSIGN_OR_RETURN(contents, CopyFromHost(device, shape, array, memory->side()));
   } else {
-    TENON_ASSIGN_OR_RETURN(contents, CopyFromHost(memory->device->local, shape, array));
+    TENON_ASSIGN_OR_RETURN(contents, StartCopyFromHost(device, shape, array, memory->side()));
+    done->event = contents.ready;
   }
   args.buffer = NewBuffer(memory, shape, std::move(contents));
   args.done_with_host_buffer = done.release();
@@ -65,17 +70,23 @@ absl::Status CreateView(PJRT_Client_CreateViewOfDeviceBuffer_Args& args) {
   void* address = args.device_buffer_ptr;
   TENON_RETURN_IF_ERROR(
       ReadList("device_buffer_ptr", static_cast<char*>(address), ByteSize(shape)).status());
-  Device& device = memory->device->local->device();
-  TENON_RETURN_IF_ERROR(CheckAligned("device_buffer_ptr", address, shape, device));
-  if (args.stream != 0) TENON_RETURN_IF_ERROR(device.AwaitHostStream(args.stream));
+  const std::shared_ptr<LocalDevice>& device = memory->device->local;
+  TENON_RETURN_IF_ERROR(CheckAligned("device_buffer_ptr", address, shape, device->device()));
+  Event ready;
+  if (args.stream != 0) {
+    TENON_ASSIGN_OR_RETURN(ready, FollowStream(device, args.stream));
+  }
 
   const Event returned = Event::Pending();
+  if (std::shared_ptr<MemoryBlock> owner = device->exposed_blocks().Find(address)) {
+    returned.OnReady([hold = Hold(std::move(owner), Event())](const absl::Status&) {});
+  }
   if (args.on_delete_callback != nullptr) {
     returned.OnReady([callback = args.on_delete_callback, user_arg = args.on_delete_callback_arg,
                       address](const absl::Status&) { callback(address, user_arg); });
   }
-  args.buffer = NewBuffer(
-      memory, shape, {std::make_shared<MemoryBlock>(memory->device->local, address, returned)});
+  auto block = std::make_shared<MemoryBlock>(device, address, returned, memory->side());
+  args.buffer = NewBuffer(memory, shape, {std::move(block), std::move(ready)});
   return absl::OkStatus();
 }
 
@@ -86,9 +97,9 @@ absl::Status CreateBlank(Args& args, PJRT_Device* named_device, absl::Status sta
   TENON_ASSIGN_OR_RETURN(const Shape shape,
                          ReadShape(args.shape_element_type, args.shape_dims, args.shape_num_dims));
   TENON_RETURN_IF_ERROR(CheckRowMajor(args.shape_layout, shape));
-  args.buffer = NewBuffer(memory, shape,
-                          {std::make_shared<MemoryBlock>(memory->device->local, ByteSize(shape)),
-                           Event::Finished(std::move(status))});
+  auto block = std::make_shared<MemoryBlock>(memory->device->local, ByteSize(shape),
+                                             Lifetime::kLasting, memory->side());
+  args.buffer = NewBuffer(memory, shape, {std::move(block), Event::Finished(std::move(status))});
   return absl::OkStatus();
 }
 
@@ -137,7 +148,8 @@ absl::Status CopyBuffer(const PJRT_Buffer& source, PJRT_Memory* named_memory,
                         PJRT_Device* named_device, PJRT_Buffer*& copy) {
   TENON_ASSIGN_OR_RETURN(Memory* const memory,
                          source.memory->device->client->PlaceOf(named_memory, named_device));
-  TENON_ASSIGN_OR_RETURN(Contents contents, CopyToDevice(source.buffer, memory->device->local));
+  TENON_ASSIGN_OR_RETURN(Contents contents,
+                         CopyToDevice(source.buffer, memory->device->local, memory->side()));
   copy = NewBuffer(memory, source.buffer.shape(), std::move(contents));
   return absl::OkStatus();
 }

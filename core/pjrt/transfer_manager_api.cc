@@ -8,6 +8,7 @@
 #include "core/pjrt/guard.h"
 #include "core/pjrt/handles.h"
 #include "core/pjrt/shapes.h"
+#include "core/runtime/transfer.h"
 
 struct PJRT_AsyncHostToDeviceTransferManager {
   struct Target {
@@ -41,7 +42,8 @@ absl::Status AddTarget(Manager& manager, const PJRT_ShapeSpec& spec,
   TENON_RETURN_IF_ERROR(CheckRowMajor(layout, shape));
   Target& target = manager.targets.emplace_back();
   target.shape = shape;
-  target.block = std::make_shared<MemoryBlock>(manager.memory->device->local, ByteSize(shape));
+  target.block = std::make_shared<MemoryBlock>(manager.memory->device->local, ByteSize(shape),
+                                               Lifetime::kLasting, manager.memory->side());
   target.buffer.reset(new PJRT_Buffer{manager.memory, Buffer(shape, {target.block, target.ready})});
   return absl::OkStatus();
 }
@@ -85,19 +87,13 @@ absl::Status AlreadyComplete() {
   return absl::FailedPreconditionError("the buffer has had its last transfer, or an error");
 }
 
-absl::Status Upload(MemoryBlock& block, int64_t offset, const HostArray& piece) {
-  TENON_ASSIGN_OR_RETURN(void* address, block.Address());
-  return block.device().device().Run(
-      [&](Stream& stream) { return stream.Upload(static_cast<char*>(address) + offset, piece); });
-}
-
 // Has finished with `piece` when it returns. A failure to copy becomes the buffer's error too.
 absl::Status Transfer(Manager& manager, Target& target, int64_t offset, const HostArray& piece,
                       bool is_last, PJRT_Event*& done) {
   auto event = std::make_unique<PJRT_Event>();
   std::unique_lock lock(manager.mutex);
   if (target.block == nullptr) return AlreadyComplete();
-  const absl::Status status = Upload(*target.block, offset, piece);
+  const absl::Status status = UploadAsStored(*target.block, offset, piece);
   if (is_last || !status.ok()) {
     target.block = nullptr;
     lock.unlock();  // The event's callbacks may use the manager, or destroy it.

@@ -105,8 +105,9 @@ struct PlanMatrix {
   int64_t column_stride = 0;
 };
 
-// c = a * b for each batch, summed in the type of c: f32 from f32, f16 or bf16, or f64 from f64.
-// The columns of c are consecutive. Every size and stride but those of batches fits in an int32.
+// c = a * b for each batch, summed in f64 if the factors are, and else in f32. The type of c is
+// that of the sums or of the factors, and its columns are consecutive. Every size and stride but
+// those of batches fits in an int32.
 struct PlanProduct {
   PlanMatrix a;  // rows x depth
   PlanMatrix b;  // depth x columns
@@ -125,7 +126,7 @@ struct PlanKernel {
   std::optional<PlanProduct> product;  // Set if this is all that it does, so a library may do it.
 };
 
-// The kinds of memory that a program may name. The runtime only reports them.
+// The kinds of memory that a program may name. The runtime alone acts on them.
 enum class MemoryKind : uint8_t { kDevice, kPinnedHost, kUnpinnedHost };
 inline constexpr const char* kMemoryKindNames[] = {"device", "pinned_host", "unpinned_host"};
 

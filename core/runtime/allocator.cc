@@ -35,8 +35,8 @@ std::string FormatBytes(int64_t bytes) {
   return Format("%.1f %ciB", amount, "KMGTPE"[power - 1]);
 }
 
-Allocator::Allocator(Device& device, std::optional<int64_t> limit)
-    : device_(device), stats_{.limit = limit} {}
+Allocator::Allocator(Device& device, std::optional<int64_t> limit, Side side)
+    : device_(device), side_(side), stats_{.limit = limit} {}
 
 Allocator::~Allocator() {
   {
@@ -129,6 +129,10 @@ std::optional<size_t> Allocator::Choose(const Bins::value_type& bin, Writer writ
   return 0;
 }
 
+absl::StatusOr<void*> Allocator::AskDevice(int64_t bytes) {
+  return side_ == Side::kHost ? device_.AllocatePinned(bytes) : device_.Allocate(bytes);
+}
+
 absl::Status Allocator::TakeNew(Allocation& allocation) {
   // Cached blocks of this size were passed over as busy, so they are as good as in use.
   const int64_t busy_bytes = bins_[allocation.capacity].size() * allocation.capacity;
@@ -136,10 +140,10 @@ absl::Status Allocator::TakeNew(Allocation& allocation) {
   const int64_t budget = peak + busy_bytes + std::max(peak / 8, kMinSlackBytes);
   ShrinkPoolTo(std::min(budget, stats_.limit.value_or(budget)) - allocation.capacity);
 
-  TENON_ASSIGN_OR_RETURN(allocation.address, device_.Allocate(allocation.capacity));
+  TENON_ASSIGN_OR_RETURN(allocation.address, AskDevice(allocation.capacity));
   if (allocation.address == nullptr) {
     ReleaseFreedBefore(clock_);
-    TENON_ASSIGN_OR_RETURN(allocation.address, device_.Allocate(allocation.capacity));
+    TENON_ASSIGN_OR_RETURN(allocation.address, AskDevice(allocation.capacity));
   }
   if (allocation.address == nullptr) return OutOfMemory(allocation.bytes, /*over_limit=*/false);
   stats_.pool_bytes += allocation.capacity;
@@ -161,7 +165,7 @@ void Allocator::ShrinkPoolTo(int64_t bytes) {
 void Allocator::Release(void* address, int64_t capacity, Fence last_use) {
   // After a failure the device runs nothing more.
   CatchExceptions([&] { return device_.Await(last_use); }).IgnoreError();
-  device_.Free(address, capacity);
+  side_ == Side::kHost ? device_.FreePinned(address) : device_.Free(address, capacity);
   stats_.pool_bytes -= capacity;
 }
 
@@ -199,9 +203,9 @@ void Allocator::Sweep() {
 }
 
 absl::Status Allocator::OutOfMemory(int64_t bytes, bool over_limit) const {
-  const std::string cause = over_limit
-                                ? Format("memory_limit is %s. Raise it", FormatBytes(*stats_.limit))
-                                : "the device has no more to give. Use smaller arrays";
+  std::string cause = side_ == Side::kHost ? "the host can pin no more. Use smaller arrays"
+                                           : "the device has no more to give. Use smaller arrays";
+  if (over_limit) cause = Format("memory_limit is %s. Raise it", FormatBytes(*stats_.limit));
   return absl::ResourceExhaustedError(
       Format("out of memory: cannot allocate %s. This client holds %s, and %s, or delete or donate "
              "arrays.",

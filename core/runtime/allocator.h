@@ -41,11 +41,14 @@ enum class Lifetime { kTemporary, kLasting };
 // with, since it runs in order.
 enum class Writer { kComputeStream, kAnyone };
 
+// Whose memory it is. The host's is pinned.
+enum class Side : uint8_t { kDevice, kHost };
+
 // The cache never takes the pool much past the peak of what was in use, and a block that lies
 // unused for a few seconds goes back to the device. Thread-safe.
 class Allocator {
  public:
-  Allocator(Device& device, std::optional<int64_t> limit);
+  Allocator(Device& device, std::optional<int64_t> limit, Side side = Side::kDevice);
   ~Allocator();
 
   absl::StatusOr<Allocation> Allocate(int64_t bytes, Lifetime lifetime, Writer writer);
@@ -69,6 +72,7 @@ class Allocator {
   // These need `mutex_` held.
   bool TakeCached(Allocation& allocation, Lifetime lifetime, Writer writer);
   std::optional<size_t> Choose(const Bins::value_type& bin, Writer writer) const;
+  absl::StatusOr<void*> AskDevice(int64_t bytes);
   absl::Status TakeNew(Allocation& allocation);
   void ShrinkPoolTo(int64_t bytes);
   void Release(void* address, int64_t capacity, Fence last_use);
@@ -80,6 +84,7 @@ class Allocator {
   void Sweep();
 
   Device& device_;
+  const Side side_;
   std::mutex mutex_;
   MemoryStats stats_;
   Bins bins_;

@@ -9,31 +9,35 @@
 
 namespace tenon {
 
-MemoryBlock::MemoryBlock(std::shared_ptr<LocalDevice> device, int64_t bytes, Lifetime lifetime)
-    : device_(std::move(device)), bytes_(bytes), lifetime_(lifetime) {
-  device_->Promise(bytes_);
+MemoryBlock::MemoryBlock(std::shared_ptr<LocalDevice> device, int64_t bytes, Lifetime lifetime,
+                         Side side)
+    : device_(std::move(device)), side_(side), bytes_(bytes), lifetime_(lifetime) {
+  Promise(bytes_);
 }
 
-MemoryBlock::MemoryBlock(std::shared_ptr<LocalDevice> device, const Shape& shape)
-    : MemoryBlock(std::move(device), StoredBytes(shape)) {
+MemoryBlock::MemoryBlock(std::shared_ptr<LocalDevice> device, const Shape& shape, Side side)
+    : MemoryBlock(std::move(device), StoredBytes(shape), Lifetime::kLasting, side) {
   dense_form_ = DenseFormOf(shape);
 }
 
-MemoryBlock::MemoryBlock(std::shared_ptr<LocalDevice> device, void* address, Event returned)
+MemoryBlock::MemoryBlock(std::shared_ptr<LocalDevice> device, void* address, Event returned,
+                         Side side)
     : device_(std::move(device)),
       address_(address),
       pins_(1),
       is_borrowed_(true),
+      side_(side),
       returned_(std::move(returned)) {}
 
 MemoryBlock::~MemoryBlock() {
+  if (is_exposed_ && IsListedWhenExposed()) device_->exposed_blocks().Forget(address_);
   returned_.Set(absl::OkStatus());
   if (allocation_.address == nullptr) {
-    device_->Promise(-bytes_);
+    Promise(-bytes_);
   } else if (generation_ == ForkGeneration()) {
     allocation_.last_use = std::max(allocation_.last_use, last_use_.load());
-    device_->allocator().Free(allocation_);
-  } else {
+    device_->allocator(side_).Free(allocation_);
+  } else if (side_ == Side::kDevice) {
     device_->device().Free(allocation_.address, allocation_.capacity);
   }
 }
@@ -43,16 +47,33 @@ absl::StatusOr<void*> MemoryBlock::Address(Writer writer) {
   if (address != nullptr) return address;
 
   const absl::StatusOr<Allocation> allocation =
-      device_->allocator().Allocate(bytes_, lifetime_, writer);
+      device_->allocator(side_).Allocate(bytes_, lifetime_, writer);
   if (!allocation.ok()) return WithContext(allocation.status(), device_->name());
   if (!address_.compare_exchange_strong(address, allocation->address)) {
-    device_->allocator().Free(*allocation);
+    device_->allocator(side_).Free(*allocation);
     return address;
   }
-  device_->Promise(-bytes_);
+  Promise(-bytes_);
   allocation_ = *allocation;
   generation_ = ForkGeneration();
   return allocation_.address;
+}
+
+void MemoryBlock::Promise(int64_t bytes) const {
+  if (side_ == Side::kDevice) device_->Promise(bytes);
+}
+
+// A host can share the memory of other devices through an external reference.
+bool MemoryBlock::IsListedWhenExposed() const {
+  return device_->device().info().has_native_streams;
+}
+
+absl::Status MemoryBlock::Expose() {
+  is_exposed_ = true;
+  if (!IsListedWhenExposed()) return absl::OkStatus();
+  TENON_ASSIGN_OR_RETURN(const void* address, Address());
+  device_->exposed_blocks().Add(address, weak_from_this());
+  return absl::OkStatus();
 }
 
 void MemoryBlock::UseUntil(Fence fence) {
@@ -72,6 +93,7 @@ absl::StatusOr<std::shared_ptr<MemoryBlock>> MemoryBlock::DenseCopy(
 }
 
 void MemoryBlock::ChargeTo(const ProfileKey& holder) {
+  if (side_ == Side::kHost) return;
   charge_.reset();
   charge_ = std::make_unique<MemoryCharge>(holder, bytes_);
 }

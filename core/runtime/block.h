@@ -18,20 +18,25 @@ namespace tenon {
 class MemoryCharge;
 struct ProfileKey;
 
-class MemoryBlock {
+class MemoryBlock : public std::enable_shared_from_this<MemoryBlock> {
  public:
   // Takes memory only when its address is first needed, so that queued work holds none.
   MemoryBlock(std::shared_ptr<LocalDevice> device, int64_t bytes,
-              Lifetime lifetime = Lifetime::kLasting);
+              Lifetime lifetime = Lifetime::kLasting, Side side = Side::kDevice);
   // For an array as programs take it, which is dense if its shape can be.
-  MemoryBlock(std::shared_ptr<LocalDevice> device, const Shape& shape);
+  MemoryBlock(std::shared_ptr<LocalDevice> device, const Shape& shape, Side side = Side::kDevice);
   // Borrows the host's memory, never to write to it, and sets `returned` when done with it.
-  MemoryBlock(std::shared_ptr<LocalDevice> device, void* address, Event returned);
+  MemoryBlock(std::shared_ptr<LocalDevice> device, void* address, Event returned,
+              Side side = Side::kDevice);
   ~MemoryBlock();
 
   LocalDevice& device() const { return *device_; }
   const std::shared_ptr<LocalDevice>& shared_device() const { return device_; }
   bool is_borrowed() const { return is_borrowed_; }
+  Side side() const { return side_; }
+  // Whether a queued upload has yet to finish with the host's array.
+  bool is_uploading() const { return is_uploading_; }
+  void set_uploading(bool is_uploading) { is_uploading_ = is_uploading; }
   const std::optional<DenseForm>& dense_form() const { return dense_form_; }
 
   // These are thread-safe.
@@ -42,7 +47,7 @@ class MemoryBlock {
   bool IsNewToQueues() { return !was_queued_.exchange(true); }
 
   // The host has the memory's address, and may change what it holds.
-  void Expose() { is_exposed_ = true; }
+  absl::Status Expose();
   // The dense copy of a block that holds a byte for each element. `make` makes it, and it is kept
   // unless the host can change the block.
   absl::StatusOr<std::shared_ptr<MemoryBlock>> DenseCopy(
@@ -54,11 +59,15 @@ class MemoryBlock {
  private:
   friend class Hold;
 
+  void Promise(int64_t bytes) const;
+  bool IsListedWhenExposed() const;
+
   std::shared_ptr<LocalDevice> device_;
   std::atomic<void*> address_ = nullptr;
   // Readers that the device's queue does not order. A lender counts as one, for good.
   std::atomic<int> pins_ = 0;
   std::atomic<bool> was_queued_ = false;
+  std::atomic<bool> is_uploading_ = false;
   std::atomic<Fence> last_use_ = 0;
 
   std::atomic<bool> is_exposed_ = false;
@@ -66,6 +75,7 @@ class MemoryBlock {
   std::shared_ptr<MemoryBlock> dense_copy_;
 
   bool is_borrowed_ = false;
+  Side side_ = Side::kDevice;
   std::optional<DenseForm> dense_form_;
   int64_t bytes_ = 0;
   Lifetime lifetime_ = Lifetime::kLasting;

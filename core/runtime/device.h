@@ -1,11 +1,13 @@
 // What a plugin supplies to run Plans: memory, loaded code, and a stream of work.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -24,6 +26,17 @@ class Code {
   virtual absl::Span<void* const> constants() const = 0;
   // The device memory that one execution lends to its launches.
   virtual int64_t scratch_bytes() const = 0;
+};
+
+// Times a stream's operations by the device's own clock, without waiting for each.
+class StreamTimer {
+ public:
+  virtual ~StreamTimer() = default;
+
+  // Notes when the operations so far end.
+  virtual absl::Status Mark() = 0;
+  // Waits for the marks, and forgets them. Gives the time from the first to each.
+  virtual absl::StatusOr<std::vector<std::chrono::nanoseconds>> Read() = 0;
 };
 
 // Operations take effect in the order of the calls, and may still be running when a call returns.
@@ -47,6 +60,24 @@ class Stream {
   // A hint: the operations since the last call may be about to repeat.
   virtual absl::Status EndIteration() { return absl::OkStatus(); }
 
+  // Null if the host's clock must do.
+  virtual std::unique_ptr<StreamTimer> NewTimer() { return nullptr; }
+
+  // For a device that has pinned memory, which stays in use until the copy is done.
+  virtual absl::Status CopyFromPinned(void* to, const void* from, int64_t bytes) {
+    return Copy(to, from, bytes);
+  }
+  virtual absl::Status CopyToPinned(void* to, const void* from, int64_t bytes) {
+    return Copy(to, from, bytes);
+  }
+
+  // For a device that has native streams: the handles of its driver, which other libraries use too.
+  // What they put on this one runs after the operations so far.
+  virtual absl::StatusOr<intptr_t> NativeHandle() { return 0; }
+  // Later operations wait for what `other` holds now; and the reverse.
+  virtual absl::Status Follow(intptr_t /*other*/) { return absl::OkStatus(); }
+  virtual absl::Status Precede(intptr_t /*other*/) { return absl::OkStatus(); }
+
  protected:
   ~Stream() = default;
 };
@@ -57,7 +88,10 @@ struct DeviceInfo {
   std::optional<int64_t> memory_bytes;
   std::map<std::string, std::string> attributes;  // Whatever else a host may show.
   bool is_asynchronous = false;                   // Submit may return before the work is done.
-  int least_alignment = 1;  // In bytes, of memory that kernels use, whatever its type.
+  int least_alignment = 1;         // In bytes, of memory that kernels use, whatever its type.
+  bool has_pinned_memory = false;  // Otherwise the host's kinds of memory are the device's own.
+  bool has_native_streams = false;
+  std::optional<int> hardware_id;  // The number by which other libraries know it.
 };
 
 // A point in a device's compute stream: the number of submissions before it. 0 has always passed.
@@ -93,8 +127,9 @@ class Device {
   // The latest fence that has been awaited.
   virtual Fence passed() const { return 0; }
 
-  // Waits for a stream that the host has from the device's driver.
-  virtual absl::Status AwaitHostStream(intptr_t /*stream*/) { return absl::OkStatus(); }
+  // As Allocate and Free, for pinned memory: the host's own, which the device can copy by itself.
+  virtual absl::StatusOr<void*> AllocatePinned(int64_t /*bytes*/) { return nullptr; }
+  virtual void FreePinned(void* /*address*/) {}
 };
 
 }  // namespace tenon

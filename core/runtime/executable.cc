@@ -11,6 +11,7 @@
 #include "core/runtime/exception.h"
 #include "core/runtime/external/context.h"
 #include "core/runtime/external/host_function.h"
+#include "core/runtime/pinned_staging.h"
 #include "core/runtime/profile.h"
 #include "core/runtime/trace.h"
 #include "core/runtime/transfer.h"
@@ -256,9 +257,22 @@ bool Executable::IsShort(const Holds& holds) const {
   return plan_->work / kMaxWorkPerBorrowedByte <= borrowed_bytes;
 }
 
+// For the same reason, such a program waits for uploads that are still reading the host's arrays.
+void Executable::AwaitUploadsIfItOnlyCopies(const Holds& holds) const {
+  int64_t uploading_bytes = 0;
+  for (int i = 0; i < holds.size(); ++i) {
+    if (holds[i].block()->is_uploading()) uploading_bytes += ByteSize(plan_->parameters[i].shape);
+  }
+  if (plan_->work / kMaxWorkPerBorrowedByte > uploading_bytes) return;
+  for (const Hold& hold : holds) {
+    if (hold.block()->is_uploading()) hold.ready().submitted().Await().IgnoreError();
+  }
+}
+
 // Throws only before it has run or queued anything.
 Execution Executable::Dispatch(Arguments& arguments) const {
   const Holds& holds = arguments.holds;
+  if (is_asynchronous_) AwaitUploadsIfItOnlyCopies(holds);
   WorkQueue& queue = device_->queue();
   // Such a run overtakes the queued jobs, which may have yet to read what it was donated.
   const bool is_nested = IsNested(arguments.route);
@@ -267,13 +281,14 @@ Execution Executable::Dispatch(Arguments& arguments) const {
   bool overwrites = false;
   for (int i = 0; i < result_bytes_.size(); ++i) {
     const std::optional<int> donor = plan_->results[i].donor;
+    const Side side = device_->SideOf(plan_->results[i].memory);
     // A deleted buffer gains no reader, so memory without another pin now is ours to overwrite.
-    const bool in_place = donor && arguments.donated[*donor] != nullptr &&
-                          holds[*donor].IsOnlyPin() && !is_nested &&
-                          !NeedsDenseCopy(*donor, holds[*donor]);
+    const bool in_place =
+        donor && arguments.donated[*donor] != nullptr && holds[*donor].IsOnlyPin() && !is_nested &&
+        holds[*donor].block()->side() == side && !NeedsDenseCopy(*donor, holds[*donor]);
     execution.results.push_back(
         in_place ? holds[*donor].block()
-                 : std::make_shared<MemoryBlock>(device_, plan_->results[i].shape));
+                 : std::make_shared<MemoryBlock>(device_, plan_->results[i].shape, side));
     overwrites |= in_place;
   }
 
@@ -368,13 +383,22 @@ absl::Status Executable::Retire(Fence fence, const Holds& arguments, const Event
 absl::StatusOr<Fence> Executable::SubmitSteps(const Holds& arguments, const Blocks& results,
                                               MemoryBlock& temporary,
                                               const CallContext* context) const {
+  PinnedStaging staging(device_);
   Addresses from(arguments.size());
   for (int i = 0; i < arguments.size(); ++i) {
     TENON_ASSIGN_OR_RETURN(from[i], arguments[i].AwaitSubmitted());
+    if (arguments[i].block()->side() == Side::kDevice) continue;
+    TENON_ASSIGN_OR_RETURN(from[i],
+                           staging.AddArgument(from[i], StoredBytes(plan_->parameters[i].shape)));
   }
   Addresses to(results.size());
   for (int i = 0; i < results.size(); ++i) {
     TENON_ASSIGN_OR_RETURN(to[i], results[i]->Address(Writer::kComputeStream));
+    if (results[i]->side() == Side::kDevice) continue;
+    const std::optional<int> donor = plan_->results[i].donor;
+    const bool is_donor_staged = donor && arguments[*donor].block()->side() == Side::kHost;
+    TENON_ASSIGN_OR_RETURN(to[i], staging.AddResult(to[i], result_bytes_[i],
+                                                    is_donor_staged ? from[*donor] : nullptr));
   }
   char* arena = nullptr;
   if (temporary_bytes_ > 0) {
@@ -385,15 +409,19 @@ absl::StatusOr<Fence> Executable::SubmitSteps(const Holds& arguments, const Bloc
   std::list<MemoryCharge> charges;
   if (IsProfiling()) charges = ChargeMemory(*plan_, results, temporary_bytes_);
   const TraceSpan span(plan_->name);
-  return device_->device().Submit([&](Stream& stream) {
+  absl::StatusOr<Fence> fence = device_->device().Submit([&](Stream& stream) {
+    TENON_RETURN_IF_ERROR(staging.CopyArguments(stream));
     for (int i = 0; i < results.size(); ++i) {
       const std::optional<int> donor = plan_->results[i].donor;
       if (!donor || to[i] == from[*donor]) continue;
       TENON_RETURN_IF_ERROR(stream.Copy(to[i], from[*donor], result_bytes_[i]));
     }
-    return Walk(*plan_, *code_, {from.data(), to.data(), arena}, arena + arena_bytes_, stream,
-                {callees_, context});
+    TENON_RETURN_IF_ERROR(Walk(*plan_, *code_, {from.data(), to.data(), arena},
+                               arena + arena_bytes_, stream, {callees_, context}));
+    return staging.CopyResults(stream);
   });
+  if (fence.ok()) staging.UseUntil(*fence);
+  return fence;
 }
 
 }  // namespace tenon

@@ -70,6 +70,7 @@ class Executable : public std::enable_shared_from_this<Executable> {
   WorkQueue& QueueOf(Route route) const;
   bool IsNested(Route route) const;
   bool IsShort(const Holds& holds) const;
+  void AwaitUploadsIfItOnlyCopies(const Holds& holds) const;
   Execution Dispatch(Arguments& arguments) const;
   Event RunHere(const Arguments& arguments, const Blocks& results) const;
   Event Enqueue(Arguments& arguments, const Blocks& results, bool overwrites) const;

@@ -25,10 +25,29 @@ LocalDevice::LocalDevice(std::string name, std::unique_ptr<Device> device,
       device_(std::move(device)),
       capacity_(device_->info().memory_bytes),
       allocator_([=, this] { return std::make_unique<Allocator>(*device_, memory_limit); }),
+      pinned_allocator_(
+          [this] { return std::make_unique<Allocator>(*device_, std::nullopt, Side::kHost); }),
+      exposed_blocks_([] { return std::make_unique<ExposedBlocks>(); }),
       queue_(QueueMaker(WorkQueue::kDefaultDepth)),
       callback_queue_(QueueMaker(WorkQueue::kDefaultDepth)),
-      fence_queue_(QueueMaker(kMaxSubmitted)) {
+      fence_queue_(QueueMaker(kMaxSubmitted)),
+      upload_queue_(QueueMaker(WorkQueue::kDefaultDepth)),
+      download_queue_(QueueMaker(WorkQueue::kDefaultDepth)) {
   if (memory_limit) capacity_ = std::min(*memory_limit, capacity_.value_or(INT64_MAX));
+}
+
+Side LocalDevice::SideOf(MemoryKind kind) const {
+  const bool leaves = kind != MemoryKind::kDevice && device_->info().has_pinned_memory;
+  return leaves ? Side::kHost : Side::kDevice;
+}
+
+// In the order in which one queue's jobs wait for another's.
+void LocalDevice::Drain() {
+  upload_queue().Drain();
+  callback_queue().Drain();
+  queue().Drain();
+  fence_queue().Drain();
+  download_queue().Drain();
 }
 
 int64_t LocalDevice::most_queued_bytes() const {

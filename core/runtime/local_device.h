@@ -9,6 +9,7 @@
 
 #include "core/runtime/allocator.h"
 #include "core/runtime/device.h"
+#include "core/runtime/exposed_blocks.h"
 #include "core/runtime/fork.h"
 #include "core/runtime/work_queue.h"
 
@@ -22,12 +23,22 @@ class LocalDevice {
 
   const std::string& name() const { return name_; }  // Such as "tenon_cpu:0".
   Device& device() { return *device_; }
-  Allocator& allocator() { return allocator_.get(); }
+  Allocator& allocator(Side side = Side::kDevice) {
+    return side == Side::kHost ? pinned_allocator_.get() : allocator_.get();
+  }
+  // Where an array of that kind lies.
+  Side SideOf(MemoryKind kind) const;
+  ExposedBlocks& exposed_blocks() { return exposed_blocks_.get(); }
   WorkQueue& queue() { return queue_.get(); }
   // For programs that wait for their host, which may in turn be waiting for `queue`.
   WorkQueue& callback_queue() { return callback_queue_.get(); }
   // Waits for the fences of an asynchronous device, so that no other thread has to.
   WorkQueue& fence_queue() { return fence_queue_.get(); }
+  // For an asynchronous device's large transfers, so that the host need not wait for them.
+  WorkQueue& upload_queue() { return upload_queue_.get(); }
+  WorkQueue& download_queue() { return download_queue_.get(); }
+  // Waits until every queue is empty.
+  void Drain();
 
   // The memory limit or the device's memory, whichever is less.
   std::optional<int64_t> capacity() const { return capacity_; }
@@ -45,9 +56,13 @@ class LocalDevice {
   std::optional<int64_t> capacity_;
   std::atomic<int64_t> promised_bytes_ = 0;
   PerProcess<Allocator> allocator_;
+  PerProcess<Allocator> pinned_allocator_;
+  PerProcess<ExposedBlocks> exposed_blocks_;
   PerProcess<WorkQueue> queue_;
   PerProcess<WorkQueue> callback_queue_;
   PerProcess<WorkQueue> fence_queue_;
+  PerProcess<WorkQueue> upload_queue_;
+  PerProcess<WorkQueue> download_queue_;
 };
 
 }  // namespace tenon

@@ -53,13 +53,14 @@ std::vector<TraceEvent> StopTrace() {
   return std::exchange(trace.events, {});
 }
 
-int64_t TraceSpan::Now() {
+int64_t TraceTime() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-void TraceSpan::Record() const noexcept {
-  CatchExceptions([this] {
-    TraceEvent event{std::string(name_), std::string(source_), ThreadNumber(), begin_ns_, Now()};
+void AddTraceEvent(absl::string_view name, absl::string_view source, int64_t begin_ns,
+                   int64_t end_ns) noexcept {
+  CatchExceptions([&] {
+    TraceEvent event{std::string(name), std::string(source), ThreadNumber(), begin_ns, end_ns};
     Trace& trace = TheTrace();
     const std::lock_guard lock(trace.mutex);
     if (trace.is_running) trace.events.push_back(std::move(event));

@@ -23,21 +23,24 @@ std::vector<TraceEvent> StopTrace();
 // False, too, once the trace has a million events. Only those that have begun are then added.
 bool IsTracing();
 
+// The present, as events give it.
+int64_t TraceTime();
+// Adds an event of the calling thread, if a trace is running.
+void AddTraceEvent(absl::string_view name, absl::string_view source, int64_t begin_ns,
+                   int64_t end_ns) noexcept;
+
 // An event that lasts as long as this object, which the texts outlive. Next to free with no trace.
 class TraceSpan {
  public:
   explicit TraceSpan(absl::string_view name, absl::string_view source = {})
-      : name_(name), source_(source), begin_ns_(IsTracing() ? Now() : 0) {}
+      : name_(name), source_(source), begin_ns_(IsTracing() ? TraceTime() : 0) {}
   ~TraceSpan() {
-    if (begin_ns_ != 0) Record();
+    if (begin_ns_ != 0) AddTraceEvent(name_, source_, begin_ns_, TraceTime());
   }
   TraceSpan(const TraceSpan&) = delete;
   TraceSpan& operator=(const TraceSpan&) = delete;
 
  private:
-  static int64_t Now();
-  void Record() const noexcept;
-
   absl::string_view name_;
   absl::string_view source_;
   int64_t begin_ns_;

@@ -12,7 +12,15 @@ namespace tenon {
 
 // Has finished with `array` when it returns.
 absl::StatusOr<Contents> CopyFromHost(const std::shared_ptr<LocalDevice>& device,
-                                      const Shape& shape, const HostArray& array);
+                                      const Shape& shape, const HostArray& array,
+                                      Side side = Side::kDevice);
+// The same for an array whose data stays as it is until the contents are ready, which on an
+// asynchronous device may be after this returns.
+absl::StatusOr<Contents> StartCopyFromHost(const std::shared_ptr<LocalDevice>& device,
+                                           const Shape& shape, const HostArray& array, Side side);
+
+// Writes plain bytes into a block that has no reader yet.
+absl::Status UploadAsStored(MemoryBlock& block, int64_t offset, const HostArray& array);
 
 // Whether kernels can read `array` where it lies, at full speed.
 bool CanBorrow(LocalDevice& device, const HostArray& array);
@@ -22,7 +30,7 @@ bool CanBorrow(LocalDevice& device, const HostArray& array);
 absl::StatusOr<Event> CopyToHost(const Buffer& buffer, int64_t offset, const HostArray& array);
 
 absl::StatusOr<Contents> CopyToDevice(const Buffer& buffer,
-                                      const std::shared_ptr<LocalDevice>& device);
+                                      const std::shared_ptr<LocalDevice>& device, Side side);
 
 // A host that handles a device's memory itself finds, and supplies, a byte for each element. These
 // convert through the host's memory, and wait for the array to be computed.

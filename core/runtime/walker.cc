@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <variant>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "core/runtime/collectives/communicator.h"
 #include "core/runtime/external/context.h"
 #include "core/runtime/profile.h"
+#include "core/runtime/step_timer.h"
 #include "core/runtime/trace.h"
 
 namespace tenon {
@@ -24,23 +26,21 @@ class Walker {
         constants_(code.constants()),
         scratch_(scratch),
         stream_(stream),
-        externals_(externals),
-        is_watched_(IsTracing() || IsProfiling()) {}
+        externals_(externals) {}
 
   absl::Status RunEntry(const Frame& frame) {
     const Steps& steps = plan_.functions.front().steps;
-    if (!IsProfiling()) return Run(steps, frame);
-    tallies_.resize(plan_.labels.size());
-    const ProfileClock::time_point start = ProfileClock::now();
+    if (!IsTracing() && !IsProfiling()) return Run(steps, frame);
+    timer_.emplace(plan_, stream_);
     absl::Status status = Run(steps, frame);
-    CountRun(plan_, ProfileClock::now() - start, tallies_);
+    status.Update(timer_->Finish());
     return status;
   }
 
  private:
   absl::Status Run(const Steps& steps, const Frame& frame) {
     for (const Step& step : steps) {
-      TENON_RETURN_IF_ERROR(is_watched_ && step.label ? Watch(step, frame) : Run(step, frame));
+      TENON_RETURN_IF_ERROR(timer_ && step.label ? Watch(step, frame) : Run(step, frame));
     }
     return absl::OkStatus();
   }
@@ -49,16 +49,8 @@ class Walker {
     return std::visit([&](const auto& action) { return Run(action, frame); }, step.action);
   }
 
-  // A profile waits for the device after each step, so that it times the work and not the launch.
   absl::Status Watch(const Step& step, const Frame& frame) {
-    const PlanLabel& label = plan_.labels[*step.label];
-    const TraceSpan span(label.name, label.source);
-    if (tallies_.empty()) return Run(step, frame);
-    const ProfileClock::time_point start = ProfileClock::now();
-    TENON_RETURN_IF_ERROR(Run(step, frame));
-    TENON_RETURN_IF_ERROR(stream_.Await());
-    tallies_[*step.label] += {1, ProfileClock::now() - start};
-    return absl::OkStatus();
+    return timer_->Time(*step.label, [&] { return Run(step, frame); });
   }
 
   absl::Status Run(const LaunchStep& launch, const Frame& frame) {
@@ -81,7 +73,7 @@ class Walker {
   }
 
   absl::Status Run(const WhileStep& loop, const Frame& frame) {
-    if (loop.whole && !is_watched_) return Run(*loop.whole, frame);
+    if (loop.whole && !timer_) return Run(*loop.whole, frame);
     while (true) {
       TENON_RETURN_IF_ERROR(Run(loop.condition, frame));
       uint8_t predicate = 0;
@@ -92,7 +84,7 @@ class Walker {
   }
 
   absl::Status Run(const RepeatStep& loop, const Frame& frame) {
-    if (loop.whole && !is_watched_) return Run(*loop.whole, frame);
+    if (loop.whole && !timer_) return Run(*loop.whole, frame);
     int64_t count = 0;
     if (loop.count.space == Place::Space::kConstant) {
       std::memcpy(&count, plan_.constants[loop.count.index].data(), sizeof count);
@@ -154,8 +146,7 @@ class Walker {
   void* const scratch_;
   Stream& stream_;
   const Externals& externals_;
-  const bool is_watched_;
-  std::vector<Tally> tallies_;  // By label. Empty unless a profile is running.
+  std::optional<StepTimer> timer_;  // While a trace or a profile is running.
   absl::InlinedVector<void*, 32> arguments_;
 };
 

@@ -1,9 +1,11 @@
 #include "plugins/cuda/cuda_driver.h"
 
+#include <filesystem>
 #include <mutex>
 #include <string>
 
 #include "core/base/status.h"
+#include "plugins/cuda/assembler.h"
 
 namespace tenon::cuda {
 namespace {
@@ -19,11 +21,13 @@ std::string VersionName(int version) {
 // Returns the name of a function that Tenon needs and the library lacks, or null.
 const char* BindSymbols(gpu::Symbols& symbols, Calls& calls) {
   TENON_CUDA_GRAPH_SYMBOLS(TENON_BIND_SYMBOL)
+  TENON_CUDA_SUPERSEDED_GRAPH_SYMBOLS(TENON_BIND_SYMBOL)
   if (symbols.TakeMissing() != nullptr) calls.begin_capture = nullptr;
   TENON_CUDA_11_SYMBOLS(TENON_BIND_SYMBOL)
   if (symbols.TakeMissing() != nullptr)
     symbols.Bind(calls.release_context, "cuDevicePrimaryCtxRelease");
   TENON_CUDA_SYMBOLS(TENON_BIND_SYMBOL)
+  TENON_CUDA_SUPERSEDED_SYMBOLS(TENON_BIND_SYMBOL)
   return symbols.TakeMissing();
 }
 
@@ -54,10 +58,20 @@ absl::Status ExplainStart(const gpu::Driver& driver, Result result) {
                      failure.message());
 }
 
+// The driver's own number leaves out its last digit, but the name of its real file has it.
+CacheSettings CacheOf(const CudaDriver& driver, const std::string& path, const Options& options) {
+  std::error_code ignored;
+  const std::string file = std::filesystem::canonical(path, ignored).filename();
+  return {options.cache_dir, options.cache_limit,
+          Format("%s %s", VersionName(driver.version), file)};
+}
+
 class PrimaryContext final : public gpu::Context {
  public:
   PrimaryContext(const CudaDriver& driver, const gpu::Gpu& gpu)
-      : Context(driver.common, gpu), calls_(driver.calls) {}
+      : Context(driver.common, gpu), calls_(driver.calls), cache_(driver.cache) {
+    cache_.compiler_id += " for " + gpu.name;
+  }
 
   ~PrimaryContext() override {
     if (context_ != nullptr && gpu::CheckNotForked().ok()) calls_.release_context(gpu().handle);
@@ -65,6 +79,25 @@ class PrimaryContext final : public gpu::Context {
 
   Result EnablePeerAccess(const Context& peer) override {
     return calls_.enable_peer_access(static_cast<const PrimaryContext&>(peer).context_, 0);
+  }
+
+  Result ChangeNode(gpu::GraphExecHandle graph, gpu::NodeHandle node,
+                    const gpu::KernelLaunch& launch) override {
+    const KernelNode changed = {.function = launch.function,
+                                .blocks = {launch.blocks, 1, 1},
+                                .threads = {launch.threads, 1, 1},
+                                .parameters = launch.parameters};
+    return calls_.change_node(graph, node, &changed);
+  }
+
+  Result ChangeCopy(gpu::GraphExecHandle graph, gpu::NodeHandle node, void* to, const void* from,
+                    size_t bytes) override {
+    const CopyNode changed = {.from = {.on_device = from}, .to = {.on_device = to}, .bytes = bytes};
+    return calls_.change_copy(graph, node, &changed, context_);
+  }
+
+  std::optional<std::string> Assemble(const std::string& object) override {
+    return AssembleCached(calls_, cache_, object);
   }
 
  private:
@@ -86,6 +119,7 @@ class PrimaryContext final : public gpu::Context {
   }
 
   const Calls calls_;
+  CacheSettings cache_;
   std::mutex mutex_;
   ContextHandle context_ = nullptr;  // Set once.
 };
@@ -132,6 +166,7 @@ absl::StatusOr<CudaDriver> OpenDriver(const Options& options) {
     return Unavailable("the NVIDIA driver, for %s, is too old. Install one for %s or later.",
                        driver.common.description, VersionName(kOldestDriver));
   }
+  driver.cache = CacheOf(driver, symbols->path(), options);
   const Result started = calls.init(0);
   if (started != gpu::kNoDevice) {
     TENON_RETURN_IF_ERROR(ExplainStart(driver.common, started));

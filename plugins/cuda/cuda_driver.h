@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/compiler/cache_settings.h"
 #include "core/runtime/gpu/context.h"
 #include "core/runtime/gpu/driver.h"
 #include "core/runtime/options.h"
@@ -17,6 +18,7 @@ struct CudaDriver {
   Calls calls = {};
   int version = 0;             // 12040 for CUDA 12.4.
   std::vector<gpu::Gpu> gpus;  // At least one.
+  CacheSettings cache;         // For the machine code that it makes.
 };
 
 // An error gives the reason and the remedy.

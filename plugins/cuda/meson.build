@@ -15,7 +15,7 @@ ptx_target = declare_dependency(
 
 cuda_plugin = shared_module(
   'pjrt_c_api_tenon_cuda_plugin',
-  files('cublas.cc', 'cuda_driver.cc', 'library_search.cc', 'plugin.cc'),
+  files('assembler.cc', 'cublas.cc', 'cuda_driver.cc', 'library_search.cc', 'plugin.cc'),
   dependencies: [ptx_target, dependency('dl')],
   link_args: plugin_link_args,
   install_tag: 'cuda',

@@ -19,7 +19,41 @@ inline constexpr int kIntegrated = 18;
 inline constexpr int kCapabilityMajor = 75;
 inline constexpr int kCapabilityMinor = 76;
 
+inline constexpr int kPtxInput = 1;
+
 using ContextHandle = struct OpaqueContext*;
+using LinkHandle = struct OpaqueLink*;
+
+// CUDA_KERNEL_NODE_PARAMS_v1.
+struct KernelNode {
+  gpu::FunctionHandle function;
+  unsigned blocks[3];
+  unsigned threads[3];
+  unsigned shared_bytes;
+  void** parameters;
+  void** extra;
+};
+
+// CUDA_MEMCPY3D, for one row of device memory.
+struct CopyNode {
+  static constexpr int kDeviceMemory = 2;
+
+  struct End {
+    size_t corner[4] = {};
+    int memory_type = kDeviceMemory;
+    const void* on_host = nullptr;
+    const void* on_device = nullptr;
+    const void* unused[2] = {};
+    size_t pitch = 0;
+    size_t height = 0;
+  };
+
+  End from;
+  End to;
+  size_t bytes = 0;
+  size_t height = 1;
+  size_t depth = 1;
+};
 
 struct Calls : gpu::DriverCalls {
   gpu::Result (*get_error_name)(gpu::Result result, const char** name);
@@ -28,6 +62,15 @@ struct Calls : gpu::DriverCalls {
   gpu::Result (*push_context)(ContextHandle context);
   gpu::Result (*pop_context)(ContextHandle* context);
   gpu::Result (*enable_peer_access)(ContextHandle peer, unsigned flags);
+  gpu::Result (*change_node)(gpu::GraphExecHandle graph, gpu::NodeHandle node,
+                             const KernelNode* launch);
+  gpu::Result (*change_copy)(gpu::GraphExecHandle graph, gpu::NodeHandle node, const CopyNode* copy,
+                             ContextHandle context);
+  gpu::Result (*create_link)(unsigned option_count, int* options, void** values, LinkHandle* link);
+  gpu::Result (*add_to_link)(LinkHandle link, int kind, void* data, size_t bytes, const char* name,
+                             unsigned option_count, int* options, void** values);
+  gpu::Result (*complete_link)(LinkHandle link, void** image, size_t* bytes);
+  gpu::Result (*destroy_link)(LinkHandle link);
 };
 
 }  // namespace tenon::cuda
@@ -62,6 +105,11 @@ struct Calls : gpu::DriverCalls {
   X(record_event, cuEventRecord)                              \
   X(await_event, cuEventSynchronize)                          \
   X(query_event, cuEventQuery)                                \
+  X(follow_event, cuStreamWaitEvent)                          \
+  X(create_link, cuLinkCreate_v2)                             \
+  X(add_to_link, cuLinkAddData_v2)                            \
+  X(complete_link, cuLinkComplete)                            \
+  X(destroy_link, cuLinkDestroy)                              \
   X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode) \
   X(load_module, cuModuleLoadDataEx)                          \
   X(unload_module, cuModuleUnload)                            \
@@ -77,5 +125,12 @@ struct Calls : gpu::DriverCalls {
   X(end_capture, cuStreamEndCapture)                \
   X(destroy_graph, cuGraphDestroy)                  \
   X(instantiate_graph, cuGraphInstantiateWithFlags) \
+  X(change_copy, cuGraphExecMemcpyNodeSetParams)    \
   X(launch_graph, cuGraphLaunch)                    \
   X(destroy_graph_exec, cuGraphExecDestroy)
+
+// Later headers give these names to newer functions. The driver keeps the ones that are meant here.
+#define TENON_CUDA_SUPERSEDED_SYMBOLS(X) X(get_elapsed_time, cuEventElapsedTime)
+#define TENON_CUDA_SUPERSEDED_GRAPH_SYMBOLS(X)   \
+  X(get_capture_info, cuStreamGetCaptureInfo_v2) \
+  X(change_node, cuGraphExecKernelNodeSetParams)

@@ -98,6 +98,20 @@ class CurrentDevice final : public gpu::Context {
     return calls_.enable_peer_access(peer.gpu().ordinal, 0);
   }
 
+  Result ChangeNode(gpu::GraphExecHandle graph, gpu::NodeHandle node,
+                    const gpu::KernelLaunch& launch) override {
+    const KernelNode changed = {.threads = {launch.threads, 1, 1},
+                                .function = launch.function,
+                                .blocks = {launch.blocks, 1, 1},
+                                .parameters = launch.parameters};
+    return calls_.change_node(graph, node, &changed);
+  }
+
+  Result ChangeCopy(gpu::GraphExecHandle graph, gpu::NodeHandle node, void* to, const void* from,
+                    size_t bytes) override {
+    return calls_.change_copy(graph, node, to, from, bytes, kDeviceToDevice);
+  }
+
  private:
   Result WhileCurrent(absl::FunctionRef<void()> work) override {
     int previous = 0;

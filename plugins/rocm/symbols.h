@@ -18,11 +18,23 @@ inline constexpr gpu::Result kInvalidDevice = 101;
 inline constexpr int kIntegrated = 16;
 inline constexpr int kWaveSize = 87;
 
+inline constexpr int kDeviceToDevice = 3;
+
 // The one field of hipDeviceProp_tR0600 that no attribute gives, and room for the rest to grow.
 struct alignas(8) DeviceProperties {
   char before[1160];
   char architecture[256];
   char after[2680];
+};
+
+// hipKernelNodeParams.
+struct KernelNode {
+  unsigned threads[3];
+  void** extra;
+  gpu::FunctionHandle function;
+  unsigned blocks[3];
+  void** parameters;
+  unsigned shared_bytes;
 };
 
 struct Calls : gpu::DriverCalls {
@@ -34,6 +46,10 @@ struct Calls : gpu::DriverCalls {
   gpu::Result (*enable_peer_access)(int peer, unsigned flags);
   gpu::Result (*peek_at_last_error)();
   gpu::Result (*take_last_error)();
+  gpu::Result (*change_node)(gpu::GraphExecHandle graph, gpu::NodeHandle node,
+                             const KernelNode* launch);
+  gpu::Result (*change_copy)(gpu::GraphExecHandle graph, gpu::NodeHandle node, void* to,
+                             const void* from, size_t bytes, int kind);
 };
 
 }  // namespace tenon::rocm
@@ -71,6 +87,8 @@ struct Calls : gpu::DriverCalls {
   X(record_event, hipEventRecord)                              \
   X(await_event, hipEventSynchronize)                          \
   X(query_event, hipEventQuery)                                \
+  X(follow_event, hipStreamWaitEvent)                          \
+  X(get_elapsed_time, hipEventElapsedTime)                     \
   X(exchange_capture_mode, hipThreadExchangeStreamCaptureMode) \
   X(load_module, hipModuleLoadDataEx)                          \
   X(unload_module, hipModuleUnload)                            \
@@ -79,8 +97,11 @@ struct Calls : gpu::DriverCalls {
 
 #define TENON_HIP_GRAPH_SYMBOLS(X)                   \
   X(begin_capture, hipStreamBeginCapture)            \
+  X(get_capture_info, hipStreamGetCaptureInfo_v2)    \
+  X(change_node, hipGraphExecKernelNodeSetParams)    \
   X(end_capture, hipStreamEndCapture)                \
   X(destroy_graph, hipGraphDestroy)                  \
   X(instantiate_graph, hipGraphInstantiateWithFlags) \
+  X(change_copy, hipGraphExecMemcpyNodeSetParams1D)  \
   X(launch_graph, hipGraphLaunch)                    \
   X(destroy_graph_exec, hipGraphExecDestroy)

@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from tenon._jax_gpu_dlpack import enable_gpu_dlpack
 from tenon._jax_pieces import CPU, Disguised, Rule, piece
 from tenon._jax_xla_services import xla_cpu_client
 
@@ -68,7 +69,7 @@ def replace_dlpack(backend: str) -> None:
         _import_any_layout()
     else:
         enable_dlpack_export(["gpu"])
-        _refuse_gpu_memory(backend)
+        enable_gpu_dlpack([f"tenon_{backend}"])
 
 
 def _import_any_layout() -> None:
@@ -89,13 +90,3 @@ def _import_any_layout() -> None:
             return jax.device_put(np.asarray(on_xla), device)
 
         vars(dlpack)["_jax"] = Disguised(_jax, dlpack_managed_tensor_to_buffer=view_or_copy)
-
-
-def _refuse_gpu_memory(backend: str) -> None:
-    """Tenon's streams would not wait for the producer's."""
-    with piece("the refusal of DLPack tensors in a GPU's memory"):
-        from jax._src import dlpack
-
-        platforms = dlpack._DL_DEVICE_TO_PLATFORM
-        for kind in [kind for kind, platform in platforms.items() if platform == backend]:
-            del platforms[kind]

@@ -13,6 +13,9 @@ _STAGES = ("instantiate", "prepare", "initialize", "execute")
 # PJRT_Extension_Type
 _CUSTOM_CALL, _PROFILER, _FFI = 0, 1, 5
 
+# TENON_CUSTOM_CALL_FOR_GPU, a flag of a handler's api_version.
+FOR_GPU = 0x100
+
 # Asks a profiler for a table rather than a trace.
 _TABLE_OPTIONS = b"tenon-table"
 
@@ -100,7 +103,7 @@ class _XlaTypeInfo(Structure):
     _fields_ = (*_HEAD, ("deleter", c_void_p))
 
 
-_capsule_name = ctypes.PYFUNCTYPE(c_char_p, ctypes.py_object)(
+capsule_name = ctypes.PYFUNCTYPE(c_char_p, ctypes.py_object)(
     ("PyCapsule_GetName", ctypes.pythonapi)
 )
 _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
@@ -108,8 +111,8 @@ _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
 )
 
 
-def _address(capsule: object) -> int:
-    return _capsule_pointer(capsule, _capsule_name(capsule))
+def capsule_address(capsule: object) -> int:
+    return _capsule_pointer(capsule, capsule_name(capsule))
 
 
 class PluginApi:
@@ -148,17 +151,19 @@ class PluginApi:
     def register_handler(self, name: str, handler: object, api_version: int) -> None:
         """`handler` is a capsule, or a dictionary of capsules by stage."""
         stages = handler if isinstance(handler, Mapping) else {"execute": handler}
-        addresses = (_address(stages[stage]) if stage in stages else None for stage in _STAGES)
+        addresses = (
+            capsule_address(stages[stage]) if stage in stages else None for stage in _STAGES
+        )
         encoded = name.encode()
         args = _CustomCallArgs(0, encoded, len(encoded), api_version, *addresses)
         self._call(self._extension(_CUSTOM_CALL).first_slot, args)
 
     def register_type(self, name: str, capsules: Mapping[str, object]) -> None:
         """Gives the type an id, unless it has one."""
-        type_id = c_int64.from_address(_address(capsules["type_id"]))
+        type_id = c_int64.from_address(capsule_address(capsules["type_id"]))
         functions = (c_void_p * 3)()
         if "type_info" in capsules:
-            functions[0] = _XlaTypeInfo.from_address(_address(capsules["type_info"])).deleter
+            functions[0] = _XlaTypeInfo.from_address(capsule_address(capsules["type_info"])).deleter
         encoded = name.encode()
         args = _TypeArgs(0, None, encoded, len(encoded), type_id, ctypes.pointer(functions))
         self._call(self._extension(_FFI).first_slot, args)

@@ -11,6 +11,7 @@ from tenon import (
     _jax_callbacks,
     _jax_dlpack,
     _jax_ffi,
+    _jax_gpu_dlpack,
     _jax_linalg,
     _jax_lowerings,
     _jax_pallas,
@@ -77,6 +78,7 @@ def _offer_plugins() -> None:
         _jax_partitioning.enable_partitioning(ours)
         _jax_dlpack.enable_dlpack_export(ours)
         _jax_dlpack.enable_dlpack_import()
+        _jax_gpu_dlpack.enable_gpu_dlpack(ours)
 
 
 def _replace(backend: str) -> None:

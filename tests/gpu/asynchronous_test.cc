@@ -1,7 +1,5 @@
 // The host runs ahead of the GPU. With kernels paused, a wait for one would hang these tests.
-#include <chrono>
-#include <functional>
-#include <thread>
+#include <optional>
 
 #include "tests/gpu/simulated.h"
 #include "tests/runtime/helpers.h"
@@ -11,14 +9,6 @@ namespace {
 
 constexpr int kChain = 100;
 constexpr int64_t kSize = 1000;
-
-// A counter that another thread is raising.
-bool Reaches(const std::function<int64_t()>& count, int64_t goal) {
-  for (int i = 0; i < 3000 && count() < goal; ++i) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
-  return count() == goal;
-}
 
 bool IsReady(const host::Buffer& buffer, const host::Client& client) {
   PJRT_Event* event =
@@ -105,6 +95,34 @@ TEST_P(Simulated, AnUploadAtTheLimitWaitsForTheKernelsThatHaveItsMemory) {
   for (int i = 1; i <= 100; ++i) sum = Start(client, add, sum, client.Upload(Ramp(kSize, i)));
   EXPECT_TRUE(HoldsRamp(sum, 5050));
   EXPECT_LE(Count("peak_bytes_allocated"), 13000);
+}
+
+TEST_P(Simulated, ALargeUploadDoesNotHoldUpItsCaller) {
+  constexpr int64_t kElements = 1 << 20;
+  const host::Client client = NewClient();
+  const Array array = Ramp(kElements);
+  const auto start = [&] {
+    return TENON_PJRT_CALL(
+        client.api(), PJRT_Client_BufferFromHostBuffer, .client = client.get(),
+        .data = array.bytes.data(), .type = PJRT_Buffer_Type_S32, .dims = &kElements, .num_dims = 1,
+        .host_buffer_semantics = PJRT_HostBufferSemantics_kImmutableUntilTransferCompletes,
+        .device = client.devices()[0].get());
+  };
+  const auto own = [&](PJRT_Event* event) {
+    return host::internal::Own(client.api(), event, &PJRT_Api::PJRT_Event_Destroy);
+  };
+  std::optional<host::Buffer> buffer;
+  std::shared_ptr<PJRT_Event> done;
+  {
+    const auto pause = PauseKernels(/*and_uploads=*/true);
+    const auto started = start();
+    buffer.emplace(client, started.buffer);
+    done = own(started.done_with_host_buffer);
+    EXPECT_FALSE(TENON_PJRT_CALL(client.api(), PJRT_Event_IsReady, .event = done.get()).is_ready);
+    EXPECT_FALSE(IsReady(*buffer, client));
+  }
+  TENON_PJRT_CALL(client.api(), PJRT_Event_Await, .event = done.get());
+  EXPECT_TRUE(HoldsRamp(*buffer, 1));
 }
 
 TEST_P(Simulated, AProgramOutlivesItsHandleUntilItHasRun) {

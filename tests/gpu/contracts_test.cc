@@ -5,7 +5,10 @@
 #include <cstdlib>
 #include <functional>
 #include <optional>
+#include <thread>
 
+#include "core/runtime/gpu/launch_window.h"
+#include "core/runtime/gpu/system_memory.h"
 #include "tests/gpu/simulated.h"
 #include "tests/runtime/helpers.h"
 
@@ -16,23 +19,17 @@ using testing::HasSubstr;
 using testing::Not;
 
 constexpr int64_t kSize = 64;
-constexpr size_t kBytes = kSize * sizeof(int32_t);
-
-host::Buffer View(const host::Client& client, void* address, gpu::StreamHandle stream = nullptr,
-                  void (*on_delete)(void*, void*) = nullptr, void* argument = nullptr) {
-  return {client, TENON_PJRT_CALL(
-                      client.api(), PJRT_Client_CreateViewOfDeviceBuffer, .client = client.get(),
-                      .device_buffer_ptr = address, .dims = &kSize, .num_dims = 1,
-                      .element_type = PJRT_Buffer_Type_S32, .device = client.devices()[0].get(),
-                      .on_delete_callback = on_delete, .on_delete_callback_arg = argument,
-                      .stream = reinterpret_cast<intptr_t>(stream))
-                      .buffer};
-}
 
 TEST_P(Simulated, AClientHasOnlyItsVisibleDevices) {
   Restart({{"TENON_SIM_PROFILE", "four"}, {"TENON_SIM_MEMORY", "1M"}});
   EXPECT_EQ(NewClient({{"visible_devices", "all"}}).devices().size(), 4);
-  EXPECT_EQ(NewClient({{"visible_devices", "3,1"}}).devices().size(), 2);
+  const host::Client two = NewClient({{"visible_devices", "3,1"}});
+  ASSERT_EQ(two.devices().size(), 2);
+  EXPECT_EQ(
+      TENON_PJRT_CALL(two.api(), PJRT_Device_LocalHardwareId, .device = two.devices()[1].get())
+          .local_hardware_id,
+      3)
+      << "other libraries know it by the driver's number";
   EXPECT_THAT(Attempt([&] { NewClient({{"visible_devices", "4"}}); }),
               Fails(kInvalid, "names GPU 4", "only 4"));
   EXPECT_THAT(Attempt([&] { NewClient({{"visible_devices", "0;1"}}); }), Fails(kInvalid, "0,2"));
@@ -56,35 +53,6 @@ TEST_P(Simulated, GraphsFollowTheirOption) {
   }
   EXPECT_THAT(Attempt([&] { NewClient({{"graphs", "some"}}); }),
               Fails(kInvalid, "auto, on or off"));
-}
-
-TEST_P(Simulated, AViewIsAlignedAndWaitsForItsStream) {
-  const host::Client client = NewClient();
-  const gpu::DriverCalls driver = Driver();
-  const auto current = UseGpu();
-  void* memory = nullptr;
-  gpu::StreamHandle stream = nullptr;
-  ASSERT_EQ(driver.allocate(&memory, 2 * kBytes), 0);
-  ASSERT_EQ(driver.create_stream(&stream, gpu::kStreamNonBlocking), 0);
-  char* const start = static_cast<char*>(memory);
-  ASSERT_EQ(driver.upload(start + 16, Ramp(kSize).bytes.data(), kBytes, stream), 0);
-
-  EXPECT_THAT(Attempt([&] { View(client, start + 4); }), Fails(kInvalid, "aligned to 16 bytes"));
-  const host::Executable add = client.Compile(AddProgram(kSize));
-  std::atomic<bool> is_returned = false;
-  const auto on_delete = [](void*, void* flag) { *static_cast<std::atomic<bool>*>(flag) = true; };
-  std::optional<host::Buffer> sum;
-  {
-    const auto pause = PauseKernels();
-    std::optional view = View(client, start + 16, stream, on_delete, &is_returned);
-    sum = Start(client, add, *view, *view);
-    view.reset();
-    EXPECT_FALSE(is_returned) << "a kernel has yet to read it";
-  }
-  EXPECT_TRUE(HoldsRamp(*sum, 2));
-  EXPECT_TRUE(is_returned);
-  EXPECT_EQ(driver.destroy_stream(stream), 0);
-  EXPECT_EQ(driver.free(memory), 0);
 }
 
 TEST_P(Simulated, CopiesBetweenGpusAreDirectAndLeaveIdleOnesAlone) {
@@ -177,6 +145,52 @@ TEST_P(SimulatedCuda, AnOldJetsonDownloadsPastItsUncachedPinnedMemory) {
     EXPECT_TRUE(HoldsRamp(NewClient().Upload(Ramp(kSize)), 1));
     EXPECT_EQ(Count("pageable_copies"), copies) << profile;
   }
+}
+
+TEST(SystemMemory, AnIntegratedGpuAlsoHasWhatTheFirmwareSetAside) {
+  constexpr int64_t kSetAside = int64_t{1} << 50;
+  const Scratch scratch;
+  scratch.Write("gpu/mem_info_vram_total", std::to_string(kSetAside) + "\n");
+  scratch.Write("gpu/mem_info_vram_used", "4096\n");
+  EXPECT_EQ(gpu::RoomOnIntegrated(scratch.Path("gpu")), kSetAside - 4096);
+  EXPECT_LT(gpu::RoomOnIntegrated(""), sysconf(_SC_PHYS_PAGES) * getpagesize());
+}
+
+// The free comes between the launches of two ranks, where it would wait for the first's kernel
+// and hold up the second's.
+TEST(LaunchWindow, AFreeWaitsForAllTheLaunchesOfACollective) {
+  std::atomic<bool> has_freed = false;
+  std::optional<gpu::LaunchWindow> first_rank(std::in_place);
+  std::jthread sweeper([&] {
+    const gpu::OutsideLaunchWindows outside;
+    has_freed = true;
+  });
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  {
+    const gpu::LaunchWindow second_rank;
+    first_rank.reset();
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    EXPECT_FALSE(has_freed);
+  }
+  sweeper.join();
+  EXPECT_TRUE(has_freed);
+}
+
+TEST_P(SimulatedCuda, TheCacheKeepsWhatTheDriverCompiled) {
+  const host::Options options = {{"cache_dir", scratch_.Path("cache")}};
+  const auto compiles_on = [&](const std::string& profile) {
+    Restart({{"TENON_SIM_PROFILE", profile}});
+    EXPECT_THAT(RunOn(NewClient(options), kLoopProgram, LoopArguments(3)), Yields(LoopResult(3)));
+    return Count("compiles");
+  };
+  EXPECT_GT(compiles_on("h100"), 0);
+  EXPECT_EQ(compiles_on("h100"), 0);
+  EXPECT_GT(compiles_on("future"), 0) << "the same PTX, for another GPU";
+
+  Restart();
+  Fail("cuModuleLoadDataEx", 1, 200);
+  EXPECT_THAT(RunOn(NewClient(options), kLoopProgram, LoopArguments(3)), Yields(LoopResult(3)));
+  EXPECT_EQ(Count("compiles"), 1) << "machine code that is refused gives way to its PTX";
 }
 
 TEST_P(SimulatedCuda, ErrorsOfTheDriverHaveTheirRemedy) {

@@ -70,7 +70,11 @@ TEST_P(SimulatedCuda, CublasChangesNoAnswer) {
     const int64_t calls = Count(kMultiply);
     const Outcome expected = RunOn(without, product.Program(), product.Arguments());
     ASSERT_EQ(expected.arrays.size(), 1) << expected.message;
-    EXPECT_THAT(RunOn(with, product.Program(), product.Arguments()), Yields(expected.arrays));
+    const int64_t launches = Calls("launch");
+    const host::Executable executable = with.Compile(product.Program());
+    const int64_t checks = Calls("launch") - launches;  // Of the matrix units.
+    EXPECT_THAT(RunOn(with, executable, product.Arguments()), Yields(expected.arrays));
+    EXPECT_EQ(Calls("launch"), launches + checks) << "the library rounds a narrow result itself";
     EXPECT_EQ(Count(kMultiply), calls + 1);
   }
   EXPECT_EQ(Count("cublasCreate_v2"), 1);

@@ -4,6 +4,7 @@
 
 #if __has_include(<cuda.h>)
 #include <cuda.h>
+#include <cudaTypedefs.h>
 #endif
 #if __has_include(<cublas_v2.h>)
 #include <cublas_v2.h>
@@ -18,6 +19,21 @@ TEST(Declarations, MatchCuda) {
   TENON_CUDA_SYMBOLS(TENON_EXPECT_DECLARED)
   TENON_CUDA_11_SYMBOLS(TENON_EXPECT_DECLARED)
   TENON_CUDA_GRAPH_SYMBOLS(TENON_EXPECT_DECLARED)
+  EXPECT_EQ(Signature(Calls().get_elapsed_time), Signature(PFN_cuEventElapsedTime_v2000()));
+  EXPECT_EQ(Signature(Calls().get_capture_info), Signature(PFN_cuStreamGetCaptureInfo_v11030()));
+  EXPECT_EQ(Signature(Calls().change_node), Signature(PFN_cuGraphExecKernelNodeSetParams_v10010()));
+
+  using Node = CUDA_KERNEL_NODE_PARAMS_v1;
+  static_assert(sizeof(cuda::KernelNode) == sizeof(Node));
+  static_assert(offsetof(cuda::KernelNode, blocks) == offsetof(Node, gridDimX));
+  static_assert(offsetof(cuda::KernelNode, threads) == offsetof(Node, blockDimX));
+  static_assert(offsetof(cuda::KernelNode, parameters) == offsetof(Node, kernelParams));
+  static_assert(sizeof(cuda::CopyNode) == sizeof(CUDA_MEMCPY3D));
+  static_assert(offsetof(cuda::CopyNode, from.memory_type) ==
+                offsetof(CUDA_MEMCPY3D, srcMemoryType));
+  static_assert(offsetof(cuda::CopyNode, to.on_device) == offsetof(CUDA_MEMCPY3D, dstDevice));
+  static_assert(cuda::CopyNode::kDeviceMemory == CU_MEMORYTYPE_DEVICE);
+  static_assert(cuda::kPtxInput == CU_JIT_INPUT_PTX);
 
   static_assert(gpu::kSuccess == CUDA_SUCCESS);
   static_assert(gpu::kOutOfMemory == CUDA_ERROR_OUT_OF_MEMORY);

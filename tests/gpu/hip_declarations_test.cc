@@ -18,6 +18,13 @@ TEST(Declarations, MatchHip) {
   TENON_HIP_SYMBOLS(TENON_EXPECT_DECLARED)
   TENON_HIP_GRAPH_SYMBOLS(TENON_EXPECT_DECLARED)
 
+  using Node = hipKernelNodeParams;
+  static_assert(sizeof(rocm::KernelNode) == sizeof(Node));
+  static_assert(offsetof(rocm::KernelNode, function) == offsetof(Node, func));
+  static_assert(offsetof(rocm::KernelNode, blocks) == offsetof(Node, gridDim));
+  static_assert(offsetof(rocm::KernelNode, threads) == offsetof(Node, blockDim));
+  static_assert(offsetof(rocm::KernelNode, parameters) == offsetof(Node, kernelParams));
+  static_assert(rocm::kDeviceToDevice == hipMemcpyDeviceToDevice);
   static_assert(gpu::kSuccess == hipSuccess);
   static_assert(gpu::kOutOfMemory == hipErrorOutOfMemory);
   static_assert(gpu::kNoDevice == hipErrorNoDevice);

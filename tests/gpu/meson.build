@@ -6,12 +6,16 @@ foreach folder : ['/usr/local/cuda/include', '/opt/rocm/include']
   endif
 endforeach
 gpu_test_sources = files(
+  '../../core/runtime/gpu/launch_window.cc',
+  '../../core/runtime/gpu/system_memory.cc',
   '../loader/scratch.cc',
   'asynchronous_test.cc',
   'contracts_test.cc',
   'cuda_declarations_test.cc',
   'hip_declarations_test.cc',
+  'interop_test.cc',
   'nccl_declarations_test.cc',
+  'pinned_test.cc',
   'runtime_test.cc',
   'simulated.cc',
   'tools_test.cc',

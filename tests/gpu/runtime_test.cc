@@ -171,6 +171,27 @@ TEST_P(Simulated, ARepeatedExecutionReplays) {
   EXPECT_LT(Calls("launch") - launches, first_launches / 3);
 }
 
+TEST_P(Simulated, AGraphReplaysOnArgumentsThatHaveMoved) {
+  constexpr int kSteps = 20;
+  const host::Client client = NewClient();
+  std::string program(kLoopProgram);
+  program.replace(program.find("%i, %count"), 10, "%i, %twelve");
+  program.insert(program.find("%zero ="), "%twelve = stablehlo.constant dense<12> : tensor<i32>\n");
+  const host::Executable step = client.Compile(program);
+  const host::Buffer unused = client.Upload(LoopArguments(0)[1]);
+  Buffers kept;  // So no address comes twice.
+  int64_t launches = 0;
+  for (int i = 0; i < kSteps; ++i) {
+    if (i == 3) launches = Calls("launch");
+    kept.push_back(client.Upload(LoopArguments(0)[0]));
+    kept.push_back(step.Run({kept.back(), unused})[0]);
+  }
+  for (int i = 0; i < kSteps; ++i) EXPECT_THAT(Fetch(kept[2 * i + 1]), Yields(LoopResult(12)));
+  EXPECT_EQ(Calls("launch"), launches);
+  EXPECT_GT(Calls("change_node"), 0);
+  EXPECT_GT(Calls("change_copy"), 0);
+}
+
 TEST_P(Simulated, GraphsDoNotOutliveTheirMemory) {
   Restart({{"TENON_SIM_MEMORY", "1M"}});
   const host::Client client = NewClient();
@@ -205,7 +226,9 @@ TEST_P(Simulated, EachDriverCallMayFail) {
       "free",          "free_pinned",        "destroy_stream",     "destroy_event",
       "unload_module", "destroy_graph",      "destroy_graph_exec", "release_context",
       "push_context",  "get_current_device", "set_current_device"};
-  const std::set<std::string> optional = {"begin_capture", "end_capture", "instantiate_graph"};
+  const std::set<std::string> optional = {"begin_capture",    "end_capture", "instantiate_graph",
+                                          "get_capture_info", "change_node", "change_copy",
+                                          "create_link",      "add_to_link", "complete_link"};
   constexpr int kIterations = 30;
   const auto job = [&] {
     Outcome outcome;

@@ -3,8 +3,10 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <chrono>
 #include <filesystem>
 #include <numeric>
+#include <thread>
 
 #include "plugins/cuda/symbols.h"
 #include "plugins/rocm/symbols.h"
@@ -39,7 +41,9 @@ std::vector<Vendor> Vendors() {
        .simulator = CUDA_SIMULATOR,
        .visible_devices = "CUDA_VISIBLE_DEVICES",
        .symbols = {TENON_CUDA_SYMBOLS(TENON_SYMBOL_ENTRY) TENON_CUDA_11_SYMBOLS(TENON_SYMBOL_ENTRY)
-                       TENON_CUDA_GRAPH_SYMBOLS(TENON_SYMBOL_ENTRY)},
+                       TENON_CUDA_GRAPH_SYMBOLS(TENON_SYMBOL_ENTRY)
+                           TENON_CUDA_SUPERSEDED_SYMBOLS(TENON_SYMBOL_ENTRY)
+                               TENON_CUDA_SUPERSEDED_GRAPH_SYMBOLS(TENON_SYMBOL_ENTRY)},
        .working_profiles = {"h100", "jetson", "nano", "old", "future", "four"},
        .integrated_profile = "jetson",
        .architectures = {"sm_53", "sm_90", "sm_150"}},
@@ -109,10 +113,10 @@ void Simulated::Fail(const std::string& function, int64_t call, int code) const 
   ASSERT_EQ(TENON_CONTROL(tenon_sim_fault)(fault.c_str()), 0);
 }
 
-std::shared_ptr<void> Simulated::PauseKernels() const {
+std::shared_ptr<void> Simulated::PauseKernels(bool and_uploads) const {
   const auto pause = TENON_CONTROL(tenon_sim_pause);
-  pause(true);
-  return {nullptr, [pause](void*) { pause(false); }};
+  pause(true, and_uploads);
+  return {nullptr, [pause](void*) { pause(false, false); }};
 }
 
 void* Simulated::Function(const std::string& member) const {
@@ -138,6 +142,13 @@ std::shared_ptr<void> Simulated::UseGpu() const {
             reinterpret_cast<int (*)(void**)>(Function("pop_context"))(&popped);
             reinterpret_cast<int (*)(int)>(Function("release_context"))(0);
           }};
+}
+
+bool Reaches(const std::function<int64_t()>& count, int64_t goal) {
+  for (int i = 0; i < 3000 && count() < goal; ++i) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return count() == goal;
 }
 
 Outcome RunOn(const host::Client& client, const host::Executable& executable,

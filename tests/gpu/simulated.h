@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -57,7 +58,7 @@ class Simulated : public testing::TestWithParam<Vendor> {
   void Fail(const std::string& function, int64_t call, int code) const;
 
   // No kernel runs until the result goes, so whoever waits for one hangs.
-  [[nodiscard]] std::shared_ptr<void> PauseKernels() const;
+  [[nodiscard]] std::shared_ptr<void> PauseKernels(bool and_uploads = false) const;
 
   // The driver's functions, for a test that plays another library in the process.
   gpu::DriverCalls Driver() const;
@@ -76,6 +77,9 @@ class Simulated : public testing::TestWithParam<Vendor> {
 // For tests of one vendor.
 class SimulatedCuda : public Simulated {};
 class SimulatedRocm : public Simulated {};
+
+// Whether a counter that another thread is raising comes to `goal`.
+bool Reaches(const std::function<int64_t()>& count, int64_t goal);
 
 // Runs `executable` on its client's first device, and fetches the results.
 Outcome RunOn(const host::Client& client, const host::Executable& executable,

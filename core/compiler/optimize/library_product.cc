@@ -51,6 +51,17 @@ std::optional<PlanMatrix> AsFactor(Scalar factor, const Dims& extents, const Sid
   return std::nullopt;
 }
 
+// The type in which a product stores its sums, if that is all that it does with them.
+std::optional<ElementType> ResultType(Scalar stored, Scalar sum) {
+  using enum ElementType;
+  if (!IsFloat(sum.type())) return std::nullopt;
+  if (stored == sum) return sum.type() == ScalarType::kF32 ? kF32 : kF64;
+  for (ElementType narrow : {kF16, kBF16}) {
+    if (sum.type() == ScalarType::kF32 && Encode(narrow, sum) == stored) return narrow;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<PlanProduct> AsLibraryProduct(const Stage& stage, const Target& target) {
@@ -59,20 +70,20 @@ std::optional<PlanProduct> AsLibraryProduct(const Stage& stage, const Target& ta
   if (!axes || stage.final_stores.size() != 1) return std::nullopt;
   const Fold& fold = stage.folds[0];
   const Store& store = stage.final_stores[0];
-  if (store.value != fold.combiner.left[0] || !IsFloat(store.value.type())) return std::nullopt;
+  const std::optional<ElementType> type = ResultType(store.value, fold.combiner.left[0]);
+  if (!type) return std::nullopt;
 
   const Dims extents = stage.extents();
   const int second = Stride(Position(store), axes->of_factor[1].back()) == 1 ? 1 : 0;
   const std::vector<int>& rows = axes->of_factor[1 - second];
   const std::vector<int>& columns = axes->of_factor[second];
   const std::vector<int> summed = AxisRange(stage.parallel.size(), stage.rank());
-  const ElementType type =
-      store.value.type() == ScalarType::kF32 ? ElementType::kF32 : ElementType::kF64;
   const auto a = AsFactor(fold.elements[1 - second], extents, {axes->batch, rows, summed});
   const auto b = AsFactor(fold.elements[second], extents, {axes->batch, summed, columns});
   const auto c =
-      AsMatrix(store.tensor, type, Position(store), extents, {axes->batch, rows, columns});
+      AsMatrix(store.tensor, *type, Position(store), extents, {axes->batch, rows, columns});
   if (!a || !b || !c || a->type != b->type || c->column_stride != 1) return std::nullopt;
+  if (ByteSize(*type) == 2 && *type != a->type) return std::nullopt;
   const PlanProduct product{*a,
                             *b,
                             *c,

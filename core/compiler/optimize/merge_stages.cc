@@ -18,7 +18,10 @@ constexpr size_t kMaxCandidates = 8;
 
 class Merger {
  public:
-  Merger(const Graph& graph, const Target& target) : graph_(graph), target_(target) {}
+  Merger(const Graph& graph, const Block& block, const Target& target)
+      : graph_(graph), target_(target) {
+    if (target.has_matrix_library) readers_ = CountReaders(block);
+  }
 
   void Add(Node node) {
     const Tensors inputs = Inputs(node);
@@ -81,15 +84,26 @@ class Merger {
     return slots_[slot].node ? std::get_if<Stage>(&slots_[slot].node->op) : nullptr;
   }
 
+  // A library takes no epilogue but the rounding of its sums, which are then not stored.
+  bool StaysWithLibrary(const Stage& product, const Stage& reader, Stage& merged) const {
+    const TensorId sums = product.final_stores[0].tensor;
+    if (LoadPositions(reader, sums).empty() || readers_.at(sums) != 1) return false;
+    std::erase_if(merged.final_stores, [&](const Store& store) { return store.tensor == sums; });
+    return AsLibraryProduct(merged, target_).has_value();
+  }
+
   bool Absorb(int slot, Stage& stage) const {
     const Stage* earlier = StageAt(slot);
-    if (earlier == nullptr || AsLibraryProduct(*earlier, target_)) return false;
+    if (earlier == nullptr) return false;
     const int64_t apart = Cost(Reachable(Roots(*earlier))) + Cost(Reachable(Roots(stage)));
     if (apart > kMaxCostWorthTrying) return false;
     std::optional<Stage> merged = MergePair(graph_, *earlier, stage);
     if (!merged || AllStores(*merged).size() > kMaxMergedStores ||
         Cost(Reachable(Roots(*merged))) > kMaxMergedCost ||
         Loads(Roots(*merged)).size() > kMaxMergedLoads) {
+      return false;
+    }
+    if (AsLibraryProduct(*earlier, target_) && !StaysWithLibrary(*earlier, stage, *merged)) {
       return false;
     }
     stage = *std::move(merged);
@@ -120,6 +134,7 @@ class Merger {
 
   const Graph& graph_;
   const Target& target_;
+  HashMap<TensorId, int> readers_;  // Counted only for a library's products.
   std::vector<Slot> slots_;
   HashMap<TensorId, int> producer_;
   HashMap<Scalar, int> last_reader_;  // By load.
@@ -129,7 +144,7 @@ class Merger {
 
 void MergeStages(Graph& graph, const Target& target) {
   ForEachBlock(graph, [&](Block& block) {
-    Merger merger(graph, target);
+    Merger merger(graph, block, target);
     for (Node& node : block.nodes) merger.Add(std::move(node));
     block.nodes = std::move(merger).TakeNodes();
   });

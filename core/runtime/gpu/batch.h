@@ -5,14 +5,20 @@
 #include <utility>
 #include <vector>
 
+#include "absl/types/span.h"
+
 namespace tenon::gpu {
 
 struct Command {
   static constexpr int kCopy = -1;
 
   int kernel = kCopy;
-  int address_count = 0;  // A kernel's arguments, or a copy's target and source.
-  int64_t bytes = 0;      // Of a copy.
+  // Among the batch's: a kernel's arguments, or a copy's target and source.
+  int first_address = 0;
+  int address_count = 0;
+  int64_t bytes = 0;  // Of a copy.
+  // It is a copy, or one launch of Tenon's own kernel, which a graph can point at other memory.
+  bool is_movable = false;
 
   bool operator==(const Command&) const = default;
   template <typename Hash>
@@ -24,8 +30,12 @@ struct Command {
 // Equal batches of one Plan do the same work on the same memory.
 struct Batch {
   std::vector<Command> commands;
-  std::vector<void*> addresses;  // Those of each command in turn.
+  std::vector<void*> addresses;
   void* scratch = nullptr;
+
+  absl::Span<void* const> AddressesOf(const Command& command) const {
+    return absl::MakeSpan(addresses).subspan(command.first_address, command.address_count);
+  }
 
   bool operator==(const Batch&) const = default;
   template <typename Hash>

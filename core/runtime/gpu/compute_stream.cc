@@ -18,8 +18,7 @@ absl::StatusOr<SharedStream> ComputeStream::Share() {
 absl::StatusOr<Fence> ComputeStream::Mark(const HashSet<CommandGraph>& graphs) {
   const std::lock_guard lock(mutex_);
   TENON_ASSIGN_OR_RETURN(SharedEvent event, TakeEvent());
-  TENON_RETURN_IF_ERROR(
-      context_.Check(context_.calls().record_event(event.get(), stream_.get()), "record an event"));
+  TENON_RETURN_IF_ERROR(context_.Record(event.get(), stream_.get()));
   pending_.push_back({std::move(event), graphs});
   return passed_ + std::ssize(pending_);
 }

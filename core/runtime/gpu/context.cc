@@ -6,6 +6,7 @@
 
 #include "core/base/status.h"
 #include "core/runtime/exception.h"
+#include "core/runtime/gpu/launch_window.h"
 #include "os/os.h"
 
 namespace tenon::gpu {
@@ -41,6 +42,7 @@ absl::Status Context::Use(absl::FunctionRef<absl::Status()> work) {
 
 void Context::Release(absl::FunctionRef<void()> work) {
   if (!CheckNotForked().ok()) return;
+  const OutsideLaunchWindows outside;
   const std::shared_lock lock(release_mutex);
   if (!is_exiting) Enter(work);
 }
@@ -63,11 +65,14 @@ absl::StatusOr<Owned<StreamHandle>> Context::CreateStream() {
   return Own(stream, calls().destroy_stream);
 }
 
-absl::StatusOr<Owned<EventHandle>> Context::CreateEvent() {
+absl::StatusOr<Owned<EventHandle>> Context::CreateEvent(unsigned flags) {
   EventHandle event = nullptr;
-  TENON_RETURN_IF_ERROR(
-      Check(calls().create_event(&event, kEventDisableTiming), "create an event"));
+  TENON_RETURN_IF_ERROR(Check(calls().create_event(&event, flags), "create an event"));
   return Own(event, calls().destroy_event);
+}
+
+absl::Status Context::Record(EventHandle event, StreamHandle stream) {
+  return Check(calls().record_event(event, stream), "record an event");
 }
 
 bool Context::WhileNoneReleases(absl::FunctionRef<void()> record) {

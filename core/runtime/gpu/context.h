@@ -3,6 +3,8 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
+#include <string>
 #include <type_traits>
 #include <utility>
 
@@ -60,9 +62,18 @@ class Context {
 
   // These need this GPU current.
   absl::StatusOr<Owned<StreamHandle>> CreateStream();
-  absl::StatusOr<Owned<EventHandle>> CreateEvent();
+  absl::StatusOr<Owned<EventHandle>> CreateEvent(unsigned flags = kEventDisableTiming);
+  absl::Status Record(EventHandle event, StreamHandle stream);
   // `peer` is of the same client, and has been used.
   virtual Result EnablePeerAccess(const Context& peer) = 0;
+  // These change a node of a graph, for the graph's later launches.
+  virtual Result ChangeNode(GraphExecHandle graph, NodeHandle node, const KernelLaunch& launch) = 0;
+  virtual Result ChangeCopy(GraphExecHandle graph, NodeHandle node, void* to, const void* from,
+                            size_t bytes) = 0;
+  // The machine code that the driver makes of `object`, if it compiles objects and that is kept.
+  virtual std::optional<std::string> Assemble(const std::string& /*object*/) {
+    return std::nullopt;
+  }
 
  private:
   Result Enter(absl::FunctionRef<void()> work);

@@ -13,6 +13,7 @@ inline constexpr Result kNotFound = 500;
 inline constexpr Result kNotReady = 600;
 
 inline constexpr unsigned kStreamNonBlocking = 1;
+inline constexpr unsigned kEventDefault = 0;
 inline constexpr unsigned kEventDisableTiming = 2;
 inline constexpr int kJitErrorLog = 5;
 inline constexpr int kJitErrorLogBytes = 6;
@@ -23,7 +24,15 @@ using EventHandle = struct OpaqueEvent*;
 using ModuleHandle = struct OpaqueModule*;
 using FunctionHandle = struct OpaqueFunction*;
 using GraphHandle = struct OpaqueGraph*;
+using NodeHandle = struct OpaqueNode*;
 using GraphExecHandle = struct OpaqueGraphExec*;
+
+struct KernelLaunch {
+  FunctionHandle function;
+  unsigned blocks;
+  unsigned threads;
+  void** parameters;  // The address of each.
+};
 
 // A device address is declared as a pointer, which is passed as CUDA's 64-bit integer is.
 struct DriverCalls {
@@ -54,6 +63,8 @@ struct DriverCalls {
   Result (*record_event)(EventHandle event, StreamHandle stream);
   Result (*await_event)(EventHandle event);
   Result (*query_event)(EventHandle event);
+  Result (*follow_event)(StreamHandle stream, EventHandle event, unsigned flags);
+  Result (*get_elapsed_time)(float* milliseconds, EventHandle from, EventHandle to);
   Result (*exchange_capture_mode)(int* mode);  // The calling thread's.
 
   Result (*load_module)(ModuleHandle* module, const void* image, unsigned option_count,
@@ -66,6 +77,9 @@ struct DriverCalls {
 
   // An old driver lacks some of these, and then `begin_capture` is null.
   Result (*begin_capture)(StreamHandle stream, int mode);
+  // `last` are the nodes that the next one will follow.
+  Result (*get_capture_info)(StreamHandle stream, int* status, unsigned long long* id,
+                             GraphHandle* graph, const NodeHandle** last, size_t* last_count);
   Result (*end_capture)(StreamHandle stream, GraphHandle* graph);
   Result (*destroy_graph)(GraphHandle graph);
   Result (*instantiate_graph)(GraphExecHandle* exec, GraphHandle graph, unsigned long long flags);

@@ -8,9 +8,24 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/status.h"
+#include "core/runtime/gpu/launch_window.h"
 #include "core/runtime/profile.h"
 
 namespace tenon::gpu {
+namespace {
+
+using Parameters = absl::InlinedVector<void*, 32>;
+
+// The driver takes the address of each argument, and only reads it.
+Parameters ParametersOf(absl::Span<void* const> arguments) {
+  Parameters parameters;
+  for (void* const& argument : arguments) {
+    parameters.push_back(static_cast<void*>(const_cast<void**>(&argument)));
+  }
+  return parameters;
+}
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<GpuCode>> GpuCode::Load(const Plan& plan, Device& device,
                                                        Context& context, MatrixLibrary* library,
@@ -23,7 +38,7 @@ absl::StatusOr<std::unique_ptr<GpuCode>> GpuCode::Load(const Plan& plan, Device&
   return code;
 }
 
-absl::Status GpuCode::Launch(int kernel, absl::Span<void*> arguments, void* scratch,
+absl::Status GpuCode::Launch(int kernel, absl::Span<void* const> arguments, void* scratch,
                              StreamHandle stream) const {
   const PlanKernel& planned = plan_.kernels[kernel];
   const auto& [function, runner] = kernels_[kernel];
@@ -40,12 +55,24 @@ absl::Status GpuCode::Launch(int kernel, absl::Span<void*> arguments, void* scra
   }
   if (planned.tasks == 0) return absl::OkStatus();
 
-  absl::InlinedVector<void*, 32> parameters;  // The driver takes the address of each.
-  for (void*& argument : arguments) parameters.push_back(static_cast<void*>(&argument));
+  Parameters parameters = ParametersOf(arguments);
   return context_.Check(
       context_.calls().launch(function, planned.tasks, 1, 1, planned.threads, 1, 1,
                               /*shared_bytes=*/0, stream, parameters.data(), /*extra=*/nullptr),
       "launch a kernel");
+}
+
+bool GpuCode::IsOwnLaunch(int kernel) const {
+  return kernels_[kernel].runner == Runner::kOwn && plan_.kernels[kernel].tasks > 0;
+}
+
+Result GpuCode::ChangeNode(GraphExecHandle graph, NodeHandle node, int kernel,
+                           absl::Span<void* const> arguments) const {
+  const PlanKernel& planned = plan_.kernels[kernel];
+  Parameters parameters = ParametersOf(arguments);
+  return context_.ChangeNode(graph, node,
+                             {kernels_[kernel].function, static_cast<unsigned>(planned.tasks),
+                              static_cast<unsigned>(planned.threads), parameters.data()});
 }
 
 // The driver's compiler is most of a cold compile's time.
@@ -66,20 +93,30 @@ absl::Status GpuCode::LoadModules(int threads) {
 
 absl::Status GpuCode::LoadModule(size_t index) {
   const std::string& object = plan_.objects[index];
+  if (const std::optional<std::string> assembled = context_.Assemble(object)) {
+    modules_[index] = LoadImage(*assembled).value_or(nullptr);
+    if (modules_[index] != nullptr) return absl::OkStatus();
+  }
+  TENON_ASSIGN_OR_RETURN(modules_[index], LoadImage(object));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Owned<ModuleHandle>> GpuCode::LoadImage(const std::string& image) {
+  const OutsideLaunchWindows outside;
   char log[2048] = {};
   int options[] = {kJitErrorLog, kJitErrorLogBytes};
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes numbers as pointers.
   void* values[] = {log, reinterpret_cast<void*>(sizeof log - 1)};
   ModuleHandle module = nullptr;
   const absl::Status status = context_.Check(
-      context_.calls().load_module(&module, object.c_str(), std::size(options), options, values),
+      context_.calls().load_module(&module, image.c_str(), std::size(options), options, values),
       "load the program's kernels");
   if (!status.ok()) {
     const absl::string_view details = absl::StripAsciiWhitespace(log);
-    return {status.code(), absl::StrCat(status.message(), details.empty() ? "" : ": ", details)};
+    return absl::Status(status.code(),
+                        absl::StrCat(status.message(), details.empty() ? "" : ": ", details));
   }
-  modules_[index] = context_.Own(module, context_.calls().unload_module);
-  return absl::OkStatus();
+  return context_.Own(module, context_.calls().unload_module);
 }
 
 absl::Status GpuCode::FindFunctions() {

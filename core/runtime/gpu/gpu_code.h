@@ -27,9 +27,14 @@ class GpuCode final : public Code {
     return library_ != nullptr ? library_->workspace_bytes() : 0;
   }
 
-  // Thread-safe.
-  absl::Status Launch(int kernel, absl::Span<void*> arguments, void* scratch,
+  // These are thread-safe.
+  absl::Status Launch(int kernel, absl::Span<void* const> arguments, void* scratch,
                       StreamHandle stream) const;
+  // Whether Launch makes exactly one launch, and no call of a library.
+  bool IsOwnLaunch(int kernel) const;
+  // Gives such a launch, in a graph, other arguments.
+  Result ChangeNode(GraphExecHandle graph, NodeHandle node, int kernel,
+                    absl::Span<void* const> arguments) const;
 
   GraphCache& graphs() const { return graphs_; }
 
@@ -51,6 +56,7 @@ class GpuCode final : public Code {
 
   absl::Status LoadModules(int threads);
   absl::Status LoadModule(size_t index);
+  absl::StatusOr<Owned<ModuleHandle>> LoadImage(const std::string& image);
   absl::Status FindFunctions();
   absl::Status UploadConstants(Device& device);
   void OfferProducts(MatrixLibrary& library);

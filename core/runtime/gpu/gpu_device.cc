@@ -1,10 +1,6 @@
 #include "core/runtime/gpu/gpu_device.h"
 
-#include <algorithm>
 #include <atomic>
-#include <bit>
-#include <fstream>
-#include <limits>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -15,6 +11,7 @@
 #include "core/runtime/gpu/gpu_code.h"
 #include "core/runtime/gpu/gpu_stream.h"
 #include "core/runtime/gpu/peers.h"
+#include "core/runtime/gpu/system_memory.h"
 
 namespace tenon::gpu {
 namespace {
@@ -23,33 +20,6 @@ namespace {
 constexpr size_t kMaxIdleStreams = 4;
 // Kernels load and store 16 bytes at once, and a misaligned access is a fault.
 constexpr int kVectorBytes = 16;
-// What an integrated GPU leaves to the system, which would otherwise kill a process.
-constexpr int64_t kSystemReserveBytes = 128 << 20;
-
-// This counts the file cache, which the kernel gives up on demand and the driver reports as taken.
-int64_t AvailableSystemMemory() {
-  std::ifstream file("/proc/meminfo");
-  std::string field;
-  for (int64_t kibibytes = 0; file >> field >> kibibytes;) {
-    if (field == "MemAvailable:") return kibibytes << 10;
-    file.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
-  }
-  return INT64_MAX;
-}
-
-int64_t ReadNumber(const std::string& path) {
-  int64_t number = 0;
-  std::ifstream(path) >> number;
-  return number;
-}
-
-// The firmware of an AMD GPU sets memory aside that the system never sees.
-int64_t RoomOnIntegrated(const Gpu& gpu) {
-  const int64_t shared = AvailableSystemMemory() - kSystemReserveBytes;
-  if (gpu.amdgpu_folder.empty()) return shared;
-  return std::max(shared, ReadNumber(gpu.amdgpu_folder + "/mem_info_vram_total") -
-                              ReadNumber(gpu.amdgpu_folder + "/mem_info_vram_used"));
-}
 
 DeviceInfo Describe(const Context& context, std::map<std::string, std::string> attributes) {
   const Gpu& gpu = context.gpu();
@@ -59,7 +29,10 @@ DeviceInfo Describe(const Context& context, std::map<std::string, std::string> a
           .memory_bytes = gpu.memory_bytes,
           .attributes = std::move(attributes),
           .is_asynchronous = true,
-          .least_alignment = kVectorBytes};
+          .least_alignment = kVectorBytes,
+          .has_pinned_memory = !gpu.is_integrated,
+          .has_native_streams = true,
+          .hardware_id = gpu.ordinal};
 }
 
 // Streams that no thread is using. Thread-safe.
@@ -99,17 +72,12 @@ class GpuDevice final : public Device {
   const DeviceInfo& info() const override { return info_; }
 
   absl::StatusOr<void*> Allocate(int64_t bytes) override {
-    void* address = nullptr;
     const Gpu& gpu = context_->gpu();
-    if (gpu.is_integrated && bytes > RoomOnIntegrated(gpu)) return address;
-    TENON_RETURN_IF_ERROR(context_->Use([&] {
+    if (gpu.is_integrated && bytes > RoomOnIntegrated(gpu.amdgpu_folder)) return nullptr;
+    return AllocateWith([&](void** address) {
       peers_->Add(*context_);
-      const Result result = context_->calls().allocate(&address, bytes);
-      if (result != kOutOfMemory) return context_->Check(result, "allocate memory");
-      address = nullptr;
-      return absl::OkStatus();
-    }));
-    return address;
+      return context_->calls().allocate(address, bytes);
+    });
   }
 
   void Free(void* address, int64_t) override {
@@ -174,14 +142,28 @@ class GpuDevice final : public Device {
 
   Fence passed() const override { return compute_.passed(); }
 
-  absl::Status AwaitHostStream(intptr_t stream) override {
-    return context_->Use([&] {
-      return context_->Check(context_->calls().await_stream(std::bit_cast<StreamHandle>(stream)),
-                             "wait for the host's stream");
-    });
+  absl::StatusOr<void*> AllocatePinned(int64_t bytes) override {
+    if (bytes > RoomInSystem()) return nullptr;
+    return AllocateWith(
+        [&](void** address) { return context_->calls().allocate_pinned(address, bytes, 0); });
+  }
+
+  void FreePinned(void* address) override {
+    context_->Release([&] { context_->calls().free_pinned(address); });
   }
 
  private:
+  absl::StatusOr<void*> AllocateWith(absl::FunctionRef<Result(void**)> allocate) {
+    void* address = nullptr;
+    TENON_RETURN_IF_ERROR(context_->Use([&] {
+      const Result result = allocate(&address);
+      if (result != kOutOfMemory) return context_->Check(result, "allocate memory");
+      address = nullptr;
+      return absl::OkStatus();
+    }));
+    return address;
+  }
+
   const DeviceInfo info_;
   const int threads_;
   const std::shared_ptr<Peers> peers_;

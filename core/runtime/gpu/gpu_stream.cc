@@ -1,14 +1,16 @@
 #include "core/runtime/gpu/gpu_stream.h"
 
+#include <bit>
+#include <functional>
 #include <memory>
 
 #include "core/base/status.h"
+#include "core/runtime/gpu/event_timer.h"
 
 namespace tenon::gpu {
 namespace {
 
-// The GPU starts on a long program while the rest is gathered, and the parts of it that touch only
-// temporaries replay even when its arguments have moved.
+// The GPU starts on a long program while the rest is gathered.
 constexpr size_t kMaxBatchCommands = 128;
 // Iterations of a short loop share a batch.
 constexpr int64_t kMinLoopCommands = 32;
@@ -19,13 +21,14 @@ absl::Status GpuStream::Launch(const Code& code, int kernel, absl::Span<void* co
                                void* scratch) {
   if (code_ != nullptr && code_ != &code) TENON_RETURN_IF_ERROR(Flush());
   code_ = &static_cast<const GpuCode&>(code);
-  batch_.scratch = code.scratch_bytes() > 0 ? scratch : nullptr;
-  return Add(kernel, arguments, 0);
+  const bool is_own = code_->IsOwnLaunch(kernel);
+  if (!is_own && code.scratch_bytes() > 0) batch_.scratch = scratch;
+  return Add({.kernel = kernel, .is_movable = is_own}, arguments);
 }
 
 absl::Status GpuStream::Copy(void* to, const void* from, int64_t bytes) {
   if (bytes == 0) return absl::OkStatus();
-  return Add(Command::kCopy, {to, const_cast<void*>(from)}, bytes);
+  return Add({.bytes = bytes, .is_movable = true}, {to, const_cast<void*>(from)});
 }
 
 // Never part of a graph, which would not hear that the peer has freed its memory.
@@ -67,8 +70,7 @@ absl::Status GpuStream::Poll(absl::FunctionRef<absl::Status()> pause) {
   const DriverCalls& calls = context_.calls();
   TENON_RETURN_IF_ERROR(Flush());
   TENON_ASSIGN_OR_RETURN(const Owned<EventHandle> event, context_.CreateEvent());
-  TENON_RETURN_IF_ERROR(
-      context_.Check(calls.record_event(event.get(), stream_.handle()), "record an event"));
+  TENON_RETURN_IF_ERROR(context_.Record(event.get(), stream_.handle()));
   while (true) {
     const Result result = calls.query_event(event.get());
     if (result != kNotReady) return context_.CheckWait(result, "finish the GPU's work");
@@ -81,6 +83,43 @@ absl::StatusOr<StreamHandle> GpuStream::Lend() {
   return stream_.handle();
 }
 
+std::unique_ptr<StreamTimer> GpuStream::NewTimer() {
+  return std::make_unique<EventTimer>(context_, *this);
+}
+
+absl::Status GpuStream::CopyFromPinned(void* to, const void* from, int64_t bytes) {
+  TENON_RETURN_IF_ERROR(Flush());
+  return bytes == 0 ? absl::OkStatus() : stream_.StartUpload(to, from, bytes);
+}
+
+absl::Status GpuStream::CopyToPinned(void* to, const void* from, int64_t bytes) {
+  TENON_RETURN_IF_ERROR(Flush());
+  return bytes == 0 ? absl::OkStatus() : stream_.StartDownload(to, from, bytes);
+}
+
+absl::StatusOr<intptr_t> GpuStream::NativeHandle() {
+  TENON_ASSIGN_OR_RETURN(const StreamHandle handle, Lend());
+  return std::bit_cast<intptr_t>(handle);
+}
+
+absl::Status GpuStream::Follow(intptr_t other) {
+  return Order(std::bit_cast<StreamHandle>(other), stream_.handle());
+}
+
+absl::Status GpuStream::Precede(intptr_t other) {
+  return Order(stream_.handle(), std::bit_cast<StreamHandle>(other));
+}
+
+// The driver keeps the wait after its event is destroyed.
+absl::Status GpuStream::Order(StreamHandle first, StreamHandle second) {
+  TENON_RETURN_IF_ERROR(Flush());
+  if (first == second) return absl::OkStatus();
+  TENON_ASSIGN_OR_RETURN(const Owned<EventHandle> event, context_.CreateEvent());
+  TENON_RETURN_IF_ERROR(context_.Record(event.get(), first));
+  return context_.Check(context_.calls().follow_event(second, event.get(), 0),
+                        "make one stream wait for another");
+}
+
 // Batches that start where an iteration does are the same each time round.
 absl::Status GpuStream::EndIteration() {
   return commands_since_flush_ >= kMinLoopCommands ? Flush() : absl::OkStatus();
@@ -91,8 +130,10 @@ absl::Status GpuStream::Flush() {
   return Submit();
 }
 
-absl::Status GpuStream::Add(int kernel, absl::Span<void* const> addresses, int64_t bytes) {
-  batch_.commands.push_back({kernel, static_cast<int>(addresses.size()), bytes});
+absl::Status GpuStream::Add(Command command, absl::Span<void* const> addresses) {
+  command.first_address = static_cast<int>(batch_.addresses.size());
+  command.address_count = static_cast<int>(addresses.size());
+  batch_.commands.push_back(command);
   batch_.addresses.insert(batch_.addresses.end(), addresses.begin(), addresses.end());
   ++commands_since_flush_;
   return batch_.commands.size() < kMaxBatchCommands ? absl::OkStatus() : Submit();
@@ -101,33 +142,38 @@ absl::Status GpuStream::Add(int kernel, absl::Span<void* const> addresses, int64
 absl::Status GpuStream::Submit() {
   CommandGraph graph;
   if (code_ != nullptr && context_.calls().begin_capture != nullptr) {
-    graph = code_->graphs().Find(batch_, frees_,
-                                 [&](StreamHandle recorder) { return IssueBatch(recorder); });
+    const auto issue = std::bind_front(&GpuStream::Issue, this);
+    const auto move = std::bind_front(&GpuStream::Move, this);
+    TENON_ASSIGN_OR_RETURN(graph,
+                           code_->graphs().Replay({batch_, issue, move}, frees_, stream_.handle()));
   }
   if (graph != nullptr) {
     launched_graphs_.insert(graph);
-    TENON_RETURN_IF_ERROR(context_.Check(
-        context_.calls().launch_graph(graph.get(), stream_.handle()), "launch a graph"));
   } else {
-    TENON_RETURN_IF_ERROR(IssueBatch(stream_.handle()));
+    for (const Command& command : batch_.commands) {
+      TENON_RETURN_IF_ERROR(Issue(command, stream_.handle()));
+    }
   }
   batch_.commands.clear();
   batch_.addresses.clear();
+  batch_.scratch = nullptr;
   return absl::OkStatus();
 }
 
-absl::Status GpuStream::IssueBatch(StreamHandle stream) {
-  void** next = batch_.addresses.data();
-  for (const Command& command : batch_.commands) {
-    const absl::Span<void*> addresses(next, command.address_count);
-    next += command.address_count;
-    if (command.kernel == Command::kCopy) {
-      TENON_RETURN_IF_ERROR(IssueCopy(addresses[0], addresses[1], command.bytes, stream));
-    } else {
-      TENON_RETURN_IF_ERROR(code_->Launch(command.kernel, addresses, batch_.scratch, stream));
-    }
+absl::Status GpuStream::Issue(const Command& command, StreamHandle stream) {
+  const absl::Span<void* const> addresses = batch_.AddressesOf(command);
+  if (command.kernel == Command::kCopy) {
+    return IssueCopy(addresses[0], addresses[1], command.bytes, stream);
   }
-  return absl::OkStatus();
+  return code_->Launch(command.kernel, addresses, batch_.scratch, stream);
+}
+
+Result GpuStream::Move(const Command& command, GraphExecHandle graph, NodeHandle node) {
+  const absl::Span<void* const> addresses = batch_.AddressesOf(command);
+  if (command.kernel == Command::kCopy) {
+    return context_.ChangeCopy(graph, node, addresses[0], addresses[1], command.bytes);
+  }
+  return code_->ChangeNode(graph, node, command.kernel, addresses);
 }
 
 absl::Status GpuStream::IssueCopy(void* to, const void* from, int64_t bytes, StreamHandle stream) {

@@ -26,6 +26,12 @@ class GpuStream final : public Stream {
   absl::Status Download(const HostArray& to, const void* from) override;
   absl::Status Await() override;
   absl::Status EndIteration() override;
+  std::unique_ptr<StreamTimer> NewTimer() override;
+  absl::Status CopyFromPinned(void* to, const void* from, int64_t bytes) override;
+  absl::Status CopyToPinned(void* to, const void* from, int64_t bytes) override;
+  absl::StatusOr<intptr_t> NativeHandle() override;
+  absl::Status Follow(intptr_t other) override;
+  absl::Status Precede(intptr_t other) override;
 
   // The driver's stream, for a library to put work on after the operations so far.
   absl::StatusOr<StreamHandle> Lend();
@@ -40,9 +46,11 @@ class GpuStream final : public Stream {
   const HashSet<CommandGraph>& launched_graphs() const { return launched_graphs_; }
 
  private:
-  absl::Status Add(int kernel, absl::Span<void* const> addresses, int64_t bytes);
+  absl::Status Order(StreamHandle first, StreamHandle second);
+  absl::Status Add(Command command, absl::Span<void* const> addresses);
   absl::Status Submit();
-  absl::Status IssueBatch(StreamHandle stream);
+  absl::Status Issue(const Command& command, StreamHandle stream);
+  Result Move(const Command& command, GraphExecHandle graph, NodeHandle node);
   absl::Status IssueCopy(void* to, const void* from, int64_t bytes, StreamHandle stream);
 
   Context& context_;

@@ -27,9 +27,7 @@ absl::Status StagedStream::Upload(char* to, const char* from, int64_t bytes) {
     const int64_t size = PieceSize(piece, bytes);
     TENON_RETURN_IF_ERROR(Reserve(staging, size));
     std::memcpy(staging.memory.get(), from + offset, size);
-    TENON_RETURN_IF_ERROR(
-        context_.Check(context_.calls().upload(to + offset, staging.memory.get(), size, handle()),
-                       "copy to the GPU"));
+    TENON_RETURN_IF_ERROR(StartUpload(to + offset, staging.memory.get(), size));
     TENON_RETURN_IF_ERROR(MarkMoving(staging));
   }
   return absl::OkStatus();
@@ -63,6 +61,10 @@ absl::Status StagedStream::Await() {
   return context_.CheckWait(context_.calls().await_stream(handle()), "finish the GPU's work");
 }
 
+absl::Status StagedStream::StartUpload(void* to, const void* from, int64_t bytes) {
+  return context_.Check(context_.calls().upload(to, from, bytes, handle()), "copy to the GPU");
+}
+
 absl::Status StagedStream::StartDownload(void* to, const void* from, int64_t bytes) {
   return context_.Check(context_.calls().download(to, from, bytes, handle()), "copy from the GPU");
 }
@@ -84,8 +86,7 @@ absl::Status StagedStream::Reserve(Staging& staging, int64_t bytes) {
 
 absl::Status StagedStream::MarkMoving(Staging& staging) {
   staging.is_moving = true;
-  return context_.Check(context_.calls().record_event(staging.moved.get(), handle()),
-                        "record an event");
+  return context_.Record(staging.moved.get(), handle());
 }
 
 absl::Status StagedStream::AwaitMoved(Staging& staging) {

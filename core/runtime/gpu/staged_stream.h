@@ -26,6 +26,10 @@ class StagedStream {
   // Has filled `to` when it returns.
   absl::Status Download(char* to, const char* from, int64_t bytes);
 
+  // These use the host's memory as it is, until the stream has passed them.
+  absl::Status StartUpload(void* to, const void* from, int64_t bytes);
+  absl::Status StartDownload(void* to, const void* from, int64_t bytes);
+
   absl::Status Await();
 
  private:
@@ -37,7 +41,6 @@ class StagedStream {
     bool is_moving = false;
   };
 
-  absl::Status StartDownload(void* to, const void* from, int64_t bytes);
   absl::Status Reserve(Staging& staging, int64_t bytes);
   absl::Status MarkMoving(Staging& staging);
   absl::Status AwaitMoved(Staging& staging);

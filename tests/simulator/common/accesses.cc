@@ -11,6 +11,9 @@ namespace {
   const uint64_t address = frame[op->fields[kBaseField]] + op->fields[kOffsetField];
   Block& block = *thread.block;
   thread.at = op;
+  if (block.traffic() != nullptr && op->space != Space::kParameter) [[unlikely]] {
+    block.traffic()->Note(thread.number, op, op->space == Space::kShared, address, size);
+  }
   if (op->space == Space::kShared) return block.Shared(address, size, op->alignment, op->access);
   if (op->space == Space::kGlobal) return block.Global(address, size, op->alignment, op->access);
   CheckBounds(address, size, thread.arguments.size(), "arguments");

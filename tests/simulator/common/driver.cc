@@ -155,10 +155,11 @@ void Driver::CheckDeviceRange(uint64_t address, uint64_t size) {
   memory_.Find(address, size);
 }
 
-void Driver::Copy(StreamRef stream, uint64_t target, uint64_t source, uint64_t size) {
-  streams_.Enqueue(stream, [=, this] {
+Work Driver::CopyWork(uint64_t target, uint64_t source, uint64_t size) {
+  return [=, this] {
+    if (are_uploads_paused_ && memory_.IsPinned(source)) throw Paused();
     std::memcpy(memory_.Bytes(target, size), memory_.Bytes(source, size), size);
-  });
+  };
 }
 
 void Driver::CopyToDevice(StreamRef stream, uint64_t target, const void* source, uint64_t size) {
@@ -166,7 +167,7 @@ void Driver::CopyToDevice(StreamRef stream, uint64_t target, const void* source,
   CheckDeviceRange(target, size);
   ++counters_["copies_to_device"];
   if (const uint64_t address = HostAddress(source); memory_.IsPinned(address)) {
-    Copy(stream, target, address, size);
+    streams_.Enqueue(stream, CopyWork(target, address, size));
     return;
   }
   if (streams_.IsCapturing(stream)) Bug(kCaptureUnsupported, "captures a pageable source");
@@ -181,7 +182,7 @@ void Driver::CopyToHost(StreamRef stream, void* target, uint64_t source, uint64_
   CheckDeviceRange(source, size);
   ++counters_["copies_to_host"];
   if (const uint64_t address = HostAddress(target); memory_.IsPinned(address)) {
-    Copy(stream, address, source, size);
+    streams_.Enqueue(stream, CopyWork(address, source, size));
     return;
   }
   ++counters_["pageable_copies"];
@@ -201,7 +202,7 @@ void Driver::CopyOnDevice(StreamRef stream, uint64_t target, uint64_t source, ui
     Bug(kCaptureUnsupported, "captures a peer's memory, which may be freed before a replay");
   }
   if (to != from && !peer_access_.contains({to, from})) ++counters_["copies_through_host"];
-  Copy(stream, target, source, size);
+  streams_.Enqueue(stream, CopyWork(target, source, size));
 }
 
 void Driver::EnablePeerAccess(int device, int peer) {
@@ -221,15 +222,33 @@ void Driver::Fill(StreamRef stream, uint64_t target, uint32_t value, int width, 
 }
 
 void Driver::LaunchKernel(StreamRef stream, Launch launch) {
-  CheckGeometry(launch, profile_);
+  Work work = KernelWork(stream.device, std::move(launch));
   ++counters_["launches"];
-  streams_.Enqueue(stream, [this, device = Physical(stream.device), launch = std::move(launch)] {
-    if (is_paused_) throw Paused();
+  streams_.Enqueue(stream, std::move(work));
+}
+
+void Driver::ChangeKernelNode(int device, Handle executable, Handle node, Launch launch) {
+  streams_.ChangeNode(executable, node, KernelWork(device, std::move(launch)));
+}
+
+void Driver::ChangeCopyNode(Handle executable, Handle node, uint64_t target, uint64_t source,
+                            uint64_t size) {
+  CheckDeviceRange(target, size);
+  CheckDeviceRange(source, size);
+  streams_.ChangeNode(executable, node, CopyWork(target, source, size));
+}
+
+Work Driver::KernelWork(int device, Launch launch) {
+  CheckGeometry(launch, profile_);
+  return [this, physical = Physical(device), launch = std::move(launch)] {
+    if (are_kernels_paused_) throw Paused();
     if (const Code code = InjectedFault("kernel"); code != kSuccess) {
       Bug(code, "injected fault [kernel ", launch.program->name, "]");
     }
-    counters_["matrix_steps"] += RunKernel(launch, device, profile_.warp_size, memory_, clock_);
-  });
+    Traffic traffic(counters_, profile_.warp_size);
+    counters_["matrix_steps"] += RunKernel(launch, physical, profile_.warp_size, memory_, clock_,
+                                           counts_traffic_ ? &traffic : nullptr);
+  };
 }
 
 void Driver::AddFaults(std::string_view faults) {
@@ -292,8 +311,8 @@ TENON_SIM_EXPORT int tenon_sim_fault(const char* faults) {
   return Guard(__func__, [&](Driver& driver) { driver.AddFaults(faults); });
 }
 
-TENON_SIM_EXPORT void tenon_sim_pause(bool is_paused) {
-  Guard(__func__, [&](Driver& driver) { driver.Pause(is_paused); });
+TENON_SIM_EXPORT void tenon_sim_pause(bool kernels, bool uploads) {
+  Guard(__func__, [&](Driver& driver) { driver.Pause(kernels, uploads); });
   ThisProcess().resumed.notify_all();
 }
 

@@ -71,8 +71,14 @@ class Driver {
   // Stores the low `width` bytes of `value`, `count` times.
   void Fill(StreamRef stream, uint64_t target, uint32_t value, int width, uint64_t count);
   void LaunchKernel(StreamRef stream, Launch launch);
+  void ChangeKernelNode(int device, Handle executable, Handle node, Launch launch);
+  void ChangeCopyNode(Handle executable, Handle node, uint64_t target, uint64_t source,
+                      uint64_t size);
 
-  void Pause(bool is_paused) { is_paused_ = is_paused; }
+  void Pause(bool kernels, bool uploads) {
+    are_kernels_paused_ = kernels;
+    are_uploads_paused_ = uploads;
+  }
   // Adds faults, written as in TENON_SIM_FAULT. Their calls count from now.
   void AddFaults(std::string_view faults);
   // Counts a call, and throws if it is to fail.
@@ -86,8 +92,9 @@ class Driver {
  private:
   // Counts a call. Returns the code that it is to fail with, if any.
   Code InjectedFault(std::string_view function);
+  Work KernelWork(int device, Launch launch);
   void CheckDeviceRange(uint64_t address, uint64_t size);
-  void Copy(StreamRef stream, uint64_t target, uint64_t source, uint64_t size);
+  Work CopyWork(uint64_t target, uint64_t source, uint64_t size);
 
   Profile profile_;
   std::vector<int> visible_;
@@ -99,7 +106,9 @@ class Driver {
   Clock clock_;
   std::vector<Fault> faults_;
   std::set<std::pair<int, int>> peer_access_;  // Physical devices.
-  bool is_paused_ = false;
+  const bool counts_traffic_ = Variable("TENON_SIM_TRAFFIC") == "1";
+  bool are_kernels_paused_ = false;
+  bool are_uploads_paused_ = false;
   bool initialized_ = false;
   Code sticky_error_ = kSuccess;
 };

@@ -37,6 +37,7 @@ const Op* Halt(const Op* op, Thread& thread, Stop::Kind kind) {
   thread.at = op;
   thread.stop.kind = kind;
   thread.stop.matrix = nullptr;
+  thread.stop.exchange = nullptr;
   thread.stop.site = reinterpret_cast<uint64_t>(op);
   return nullptr;
 }

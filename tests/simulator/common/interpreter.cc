@@ -20,6 +20,7 @@ class Interpreter final : public Threads {
     idle_.pop_back();
     threads_[number] = &thread;
     thread.number = number;
+    thread.copies.clear();
     return Run(thread, kernel_.ops.data());
   }
 

@@ -20,6 +20,13 @@ using Slot = uint64_t;
 
 struct Op;
 
+// A copy to shared memory that has started, and is done only when its thread waits for it.
+struct PendingCopy {
+  int64_t group = 0;
+  uint64_t target = 0;
+  std::array<std::byte, 16> bytes = {};
+};
+
 struct Thread {
   Block* block = nullptr;
   std::span<std::byte> arguments;
@@ -27,6 +34,8 @@ struct Thread {
   const Op* at = nullptr;  // Set by every op that can stop or throw.
   Stop stop;
   std::vector<Slot> frame;
+  std::vector<PendingCopy> copies;
+  int64_t copy_group = 0;  // The one that is open.
 };
 
 // Runs ops up to the next jump, and returns its target; null if the thread has stopped.

@@ -1,10 +1,10 @@
 #include "tests/simulator/common/matrix.h"
 
 #include <array>
-#include <cmath>
 #include <iterator>
 
 #include "tests/simulator/common/flow.h"
+#include "tests/simulator/common/narrow_float.h"
 #include "tests/simulator/common/settings.h"
 
 namespace tenon::sim {
@@ -68,20 +68,11 @@ Place PlaceOfSum(const MatrixInstruction& instruction, int lane, int sum) {
   return {lane / 16 * instruction.sums + sum, lane % 16};
 }
 
-double FromHalf(uint16_t bits) {
-  const int exponent = bits >> 10 & 31;
-  const int fraction = bits & 1023;
-  double magnitude = std::ldexp(fraction + 1024, exponent - 25);
-  if (exponent == 0) magnitude = std::ldexp(fraction, -24);
-  if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
-  return bits >> 15 != 0 ? -magnitude : magnitude;
-}
-
 double TermOf(const MatrixInstruction& instruction, Slot word, int term) {
   if (instruction.term == kI8) return static_cast<int8_t>(word >> 8 * term);
   if (instruction.term == kTf32) return FromSlot<float>(word >> 13 << 13);
   const auto bits = static_cast<uint16_t>(word >> 16 * term);
-  return instruction.term == kF16 ? FromHalf(bits) : FromSlot<float>(Slot{bits} << 16);
+  return instruction.term == kF16 ? kHalf.Decode(bits) : FromSlot<float>(Slot{bits} << 16);
 }
 
 Factor Gather(const MatrixInstruction& instruction, bool is_a, std::span<const Stop* const> lanes) {

@@ -43,12 +43,19 @@ uint64_t Memory::Allocate(int device, uint64_t size) {
   if (size > static_cast<uint64_t>(budget_.Available(device))) Refuse(kOutOfMemory);
   std::unique_ptr<Allocation> allocation = NewAllocation(device, size);
   budget_.Take(device, size);
-  allocation->address = ((kFirstSlot + slots_.size()) << kSlotShift) + kOffsetInSlot;
-  slots_.push_back(std::move(allocation));
+  std::vector<size_t>& freed = freed_slots_[size];
+  if (freed.empty()) {
+    freed.push_back(slots_.size());
+    slots_.emplace_back();
+  }
+  const size_t slot = freed.back();
+  freed.pop_back();
+  allocation->address = ((kFirstSlot + slot) << kSlotShift) + kOffsetInSlot;
+  slots_[slot] = std::move(allocation);
   ++counters_["allocations"];
   const int64_t live = counters_["bytes_allocated"] += size;
   counters_["peak_bytes_allocated"] = std::max(counters_["peak_bytes_allocated"], live);
-  return slots_.back()->address;
+  return slots_[slot]->address;
 }
 
 void Memory::Free(uint64_t address) {
@@ -58,7 +65,9 @@ void Memory::Free(uint64_t address) {
   }
   budget_.Give(allocation.device, allocation.size);
   counters_["bytes_allocated"] -= allocation.size;
-  slots_[(address >> kSlotShift) - kFirstSlot].reset();
+  const size_t slot = (address >> kSlotShift) - kFirstSlot;
+  freed_slots_[allocation.size].push_back(slot);
+  slots_[slot].reset();
 }
 
 void* Memory::AllocatePinned(uint64_t size) {

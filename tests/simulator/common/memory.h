@@ -31,7 +31,8 @@ struct Allocation {
   Shadow<Scope::kGlobal> shadow;
 };
 
-// Device addresses are never reused, lie far apart and fault if the host dereferences them.
+// Device addresses lie far apart, and fault if the host dereferences them. As on hardware, the next
+// allocation of the same size gets the address that was freed last.
 class Memory {
  public:
   Memory(Budget& budget, Counters& counters) : budget_(budget), counters_(counters) {}
@@ -74,7 +75,8 @@ class Memory {
 
   Budget& budget_;
   Counters& counters_;
-  std::vector<std::unique_ptr<Allocation>> slots_;  // Null once freed.
+  std::vector<std::unique_ptr<Allocation>> slots_;       // Null once freed.
+  std::map<uint64_t, std::vector<size_t>> freed_slots_;  // By the size that they last held.
   std::map<uint64_t, std::unique_ptr<Allocation>> pinned_;
 };
 

@@ -14,6 +14,7 @@ simulator_common = declare_dependency(
       'settings.cc',
       'shadow.cc',
       'streams.cc',
+    'traffic.cc',
     ),
     include_directories: root_include,
     gnu_symbol_visibility: 'inlineshidden',

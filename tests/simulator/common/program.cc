@@ -32,6 +32,7 @@ class Scheduler {
     }
     while (true) {
       for (int first = 0; stopped_[Stop::kShuffle] > 0; first += warp_size_) FinishShuffles(first);
+      if (block_.traffic() != nullptr) block_.traffic()->Settle();
       if (stopped_[Stop::kBarrier] == 0) return;
       CheckAllAtOneBarrier();
       block_.PassBarrier();
@@ -95,9 +96,12 @@ class Scheduler {
       if (stop.kind != Stop::kShuffle || stop.site != shuffle.site) return false;
       arrived |= uint64_t{1} << lane;
     }
+    const bool needs_all = shuffle.matrix != nullptr || shuffle.exchange != nullptr;
+    if (needs_all && std::popcount(arrived) != warp_size_) {
+      Bug(kLaunchFailed, "a matrix instruction needs a whole warp");
+    }
+    if (shuffle.exchange != nullptr) shuffle.exchange(std::span(stops_).subspan(first, warp_size_));
     if (shuffle.matrix != nullptr) {
-      if (std::popcount(arrived) != warp_size_)
-        Bug(kLaunchFailed, "a matrix instruction needs a whole warp");
       ++matrix_steps_;
       Multiply(*shuffle.matrix, std::span(stops_).subspan(first, warp_size_));
     }
@@ -144,11 +148,12 @@ class Scheduler {
 
 }  // namespace
 
-Block::Block(const Launch& launch, int device, Memory& memory, Clock& clock)
+Block::Block(const Launch& launch, int device, Memory& memory, Clock& clock, Traffic* traffic)
     : launch_(launch),
       device_(device),
       memory_(memory),
       clock_(clock),
+      traffic_(traffic),
       shared_(launch.program->static_shared_bytes + launch.dynamic_shared_bytes),
       shared_shadow_(shared_.size()) {
   // No block has more threads, so this passes every stamp of the launch before.
@@ -171,8 +176,9 @@ void Block::Begin(const Dim3& index) {
 
 void Block::PassBarrier() { clock_.phase += launch_.threads_per_block() * kStampStep; }
 
-int64_t RunKernel(const Launch& launch, int device, int warp_size, Memory& memory, Clock& clock) {
-  Block block(launch, device, memory, clock);
+int64_t RunKernel(const Launch& launch, int device, int warp_size, Memory& memory, Clock& clock,
+                  Traffic* traffic) {
+  Block block(launch, device, memory, clock, traffic);
   Scheduler scheduler(block, warp_size);
   try {
     for (uint32_t z = 0; z < launch.grid[2]; ++z) {

@@ -5,12 +5,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "tests/simulator/common/error.h"
 #include "tests/simulator/common/memory.h"
 #include "tests/simulator/common/shadow.h"
+#include "tests/simulator/common/traffic.h"
 
 namespace tenon::sim {
 
@@ -33,10 +35,11 @@ struct Launch {
 // where its bytes are. They throw an `Error`, which must leave `Threads::Run` as one.
 class Block {
  public:
-  Block(const Launch& launch, int device, Memory& memory, Clock& clock);
+  Block(const Launch& launch, int device, Memory& memory, Clock& clock, Traffic* traffic);
 
   const Launch& launch() const { return launch_; }
   const Dim3& index() const { return index_; }
+  Traffic* traffic() const { return traffic_; }  // Null unless it is counted.
   Dim3 ThreadIndex(int thread) const;
 
   // Begins the block at `index`, or the next phase of this one.
@@ -54,6 +57,7 @@ class Block {
   int device_;
   Memory& memory_;
   Clock& clock_;
+  Traffic* traffic_;
   Dim3 index_ = {};
   std::vector<std::byte> shared_;
   Shadow<Scope::kShared> shared_shadow_;
@@ -106,6 +110,8 @@ struct Stop {
   // For a matrix instruction, which stops as a shuffle of all lanes does: this lane's operands.
   const MatrixInstruction* matrix = nullptr;
   uint64_t* operands = nullptr;
+  // For another instruction of a whole warp: carries it out on each lane's operands.
+  void (*exchange)(std::span<const Stop* const> lanes) = nullptr;
 };
 
 // The state of a block's threads. One object serves each block of a launch in turn.
@@ -134,6 +140,7 @@ class Program {
 
 // Runs the whole grid, and returns how many matrix instructions its warps ran. Throws an `Error`
 // that names the kernel, block, thread and instruction.
-int64_t RunKernel(const Launch& launch, int device, int warp_size, Memory& memory, Clock& clock);
+int64_t RunKernel(const Launch& launch, int device, int warp_size, Memory& memory, Clock& clock,
+                  Traffic* traffic);
 
 }  // namespace tenon::sim

@@ -1,5 +1,6 @@
 #include "tests/simulator/common/streams.h"
 
+#include <algorithm>
 #include <deque>
 #include <optional>
 #include <thread>
@@ -9,6 +10,11 @@ namespace tenon::sim {
 namespace {
 
 thread_local CaptureMode thread_mode = CaptureMode::kGlobal;
+
+constexpr unsigned kEventDisableTiming = 2;
+
+// CUDA also calls the default stream 1, and a thread's own 2.
+bool IsDefault(Handle stream) { return reinterpret_cast<uintptr_t>(stream) <= 2; }
 
 }  // namespace
 
@@ -54,6 +60,8 @@ struct Streams::Event {
   int device = 0;
   std::shared_ptr<Stream> stream;  // Null until recorded.
   uint64_t count = 0;              // The stream's items before the event.
+  bool is_timed = false;
+  std::shared_ptr<int64_t> time;  // Set when the stream gets there.
 };
 
 std::shared_ptr<Streams::Stream> Streams::NewStream(int device) {
@@ -66,7 +74,7 @@ std::shared_ptr<Streams::Stream> Streams::NewStream(int device) {
 }
 
 const std::shared_ptr<Streams::Stream>& Streams::Find(StreamRef stream) {
-  if (stream.handle != nullptr) return streams_.Get(stream.handle);
+  if (!IsDefault(stream.handle)) return streams_.Get(stream.handle);
   std::shared_ptr<Stream>& found = default_streams_[stream.device];
   if (found == nullptr) found = NewStream(stream.device);
   return found;
@@ -96,7 +104,8 @@ int Streams::DeviceOf(Handle stream) const { return streams_.Get(stream)->device
 void Streams::Enqueue(StreamRef stream, Work work) {
   Stream& found = *FindCurrent(stream);
   if (found.capture) {
-    found.capture->graph.push_back(std::move(work));
+    found.capture->graph.work.push_back(std::move(work));
+    found.capture->graph.nodes.push_back(NewHandle());
   } else {
     found.queue.push_back(std::move(work));
   }
@@ -126,9 +135,10 @@ bool Streams::Query(StreamRef stream) {
   return found.Query(found.end());
 }
 
-Handle Streams::CreateEvent(int device) {
+Handle Streams::CreateEvent(int device, unsigned flags) {
   ++counters_["events"];
-  return events_.Add(std::make_shared<Event>(Event{.device = device}));
+  return events_.Add(std::make_shared<Event>(
+      Event{.device = device, .is_timed = (flags & kEventDisableTiming) == 0}));
 }
 
 void Streams::DestroyEvent(Handle event) {
@@ -141,6 +151,10 @@ void Streams::Record(Handle event, StreamRef stream) {
   const std::shared_ptr<Stream>& on = Find(stream);
   on->CheckNotCapturing();
   if (found.device != on->device) Bug(kInvalidHandle, "the event is another device's");
+  if (found.is_timed) {
+    found.time = std::make_shared<int64_t>();
+    on->queue.emplace_back([this, time = found.time] { *time = counters_["kernel"]; });
+  }
   found.stream = on;
   found.count = on->end();
 }
@@ -166,8 +180,18 @@ bool Streams::QueryEvent(Handle event) {
   return found.stream == nullptr || found.stream->Query(found.count);
 }
 
+float Streams::Milliseconds(Handle from, Handle to) {
+  const auto time_of = [&](Handle event) {
+    const Event& found = *events_.Get(event);
+    if (found.time == nullptr) Bug(kInvalidHandle, "the event is not timed, or was never recorded");
+    if (found.stream->done < found.count) Refuse(kNotReady);
+    return *found.time;
+  };
+  return static_cast<float>(time_of(to) - time_of(from)) / 1000;
+}
+
 void Streams::BeginCapture(StreamRef stream, CaptureMode mode) {
-  if (stream.handle == nullptr) Bug(kCaptureUnsupported, "the default stream cannot be captured");
+  if (IsDefault(stream.handle)) Bug(kCaptureUnsupported, "the default stream cannot be captured");
   Stream& found = *Find(stream);
   if (found.capture) Bug(kIllegalState, "the stream is being captured already");
   found.capture = Stream::Capture{.mode = mode, .thread = std::this_thread::get_id()};
@@ -184,6 +208,15 @@ Handle Streams::EndCapture(StreamRef stream) {
 }
 
 bool Streams::IsCapturing(StreamRef stream) { return Find(stream)->capture.has_value(); }
+
+void Streams::DescribeCapture(StreamRef stream, int* status, const Handle** last,
+                              size_t* last_count) {
+  const std::optional<Stream::Capture>& capture = Find(stream)->capture;
+  *status = capture ? 1 : 0;
+  const bool has_nodes = capture && !capture->graph.nodes.empty();
+  if (last != nullptr) *last = has_nodes ? &capture->graph.nodes.back() : nullptr;
+  if (last_count != nullptr) *last_count = has_nodes ? 1 : 0;
+}
 
 CaptureMode Streams::ExchangeCaptureMode(CaptureMode mode) {
   return std::exchange(thread_mode, mode);
@@ -203,17 +236,17 @@ void Streams::CheckNoCaptureForbids() {
 void Streams::DestroyGraph(Handle graph) { graphs_.Remove(graph); }
 
 Handle Streams::Instantiate(Handle graph) {
-  const Graph& found = *graphs_.Get(graph);
+  const std::shared_ptr<Graph>& source = graphs_.Get(graph);
   ++counters_["graphs"];
-  return executables_.Add(std::make_shared<Graph>(found));
+  return executables_.Add(std::make_shared<Graph>(Graph{source->work, source->nodes, source}));
 }
 
-bool Streams::Update(Handle executable, Handle graph) {
-  Graph& target = *executables_.Get(executable);
-  const Graph& source = *graphs_.Get(graph);
-  if (target.size() != source.size()) return false;
-  target = source;
-  return true;
+void Streams::ChangeNode(Handle executable, Handle node, Work work) {
+  Graph& graph = *executables_.Get(executable);
+  const auto found = std::ranges::find(graph.nodes, node);
+  if (found == graph.nodes.end()) Bug(kInvalidValue, node, " is not a node of this graph");
+  if (graph.source.expired()) Bug(kInvalidValue, "the node went with its graph");
+  graph.work[found - graph.nodes.begin()] = std::move(work);
 }
 
 // The nodes are copied, because a later update must not change this launch.
@@ -222,7 +255,7 @@ void Streams::LaunchGraph(Handle executable, StreamRef stream) {
   found.CheckNotCapturing();
   const Graph& graph = *executables_.Get(executable);
   ++counters_["graph_launches"];
-  found.queue.insert(found.queue.end(), graph.begin(), graph.end());
+  found.queue.insert(found.queue.end(), graph.work.begin(), graph.work.end());
 }
 
 void Streams::DestroyExecutable(Handle executable) {

@@ -42,32 +42,40 @@ class Streams {
   // Unfinished work is reported as such once; the next query runs it.
   bool Query(StreamRef stream);
 
-  Handle CreateEvent(int device);
+  Handle CreateEvent(int device, unsigned flags);
   void DestroyEvent(Handle event);
   void Record(Handle event, StreamRef stream);
   void Wait(StreamRef stream, Handle event);
   void SynchronizeEvent(Handle event);
   bool QueryEvent(Handle event);
+  // The clock is a count of kernels: each takes a microsecond, and nothing else takes any time.
+  float Milliseconds(Handle from, Handle to);
 
   // A capture covers one stream: events cannot be recorded or awaited in it.
   void BeginCapture(StreamRef stream, CaptureMode mode);
   Handle EndCapture(StreamRef stream);
   bool IsCapturing(StreamRef stream);
+  // As the vendors' functions for a capture's information. Any pointer but the first may be null.
+  void DescribeCapture(StreamRef stream, int* status, const Handle** last, size_t* last_count);
   // For calls, such as allocation, that a capture forbids unless it or the thread is relaxed.
   void CheckNoCaptureForbids();
   // Sets the calling thread's mode, and returns what it was.
   static CaptureMode ExchangeCaptureMode(CaptureMode mode);
   void DestroyGraph(Handle graph);
   Handle Instantiate(Handle graph);
-  // False if the two differ in their number of nodes.
-  bool Update(Handle executable, Handle graph);
+  // `node` is of the graph that it was made from, which must still exist.
+  void ChangeNode(Handle executable, Handle node, Work work);
   void LaunchGraph(Handle executable, StreamRef stream);
   void DestroyExecutable(Handle executable);
 
  private:
   struct Stream;
   struct Event;
-  using Graph = std::vector<Work>;
+  struct Graph {
+    std::vector<Work> work;
+    std::vector<Handle> nodes;
+    std::weak_ptr<Graph> source;  // Of an executable one.
+  };
 
   const std::shared_ptr<Stream>& Find(StreamRef stream);
   const std::shared_ptr<Stream>& FindCurrent(StreamRef stream);

@@ -8,6 +8,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "tests/simulator/common/narrow_float.h"
+
 namespace tenon::sim::ptx {
 namespace {
 
@@ -298,6 +300,17 @@ void AddConversion(Table& table) {
   }
 }
 
+void AddNarrowConversions(Table& table) {
+  const Rows add(table, "");
+  add("cvt.f32.f16", [](uint16_t a) { return static_cast<float>(kHalf.Decode(a)); });
+  add("cvt.rn.f16.f32", [](float a) { return kHalf.Encode(a); });
+  add("cvt.rn.bf16.f32", [](float a) { return kBFloat16.Encode(a); });
+  add("cvt.rn.f16x2.f32",
+      [](float a, float b) { return uint32_t{kHalf.Encode(a)} << 16 | kHalf.Encode(b); });
+  add("cvt.rn.bf16x2.f32",
+      [](float a, float b) { return uint32_t{kBFloat16.Encode(a)} << 16 | kBFloat16.Encode(b); });
+}
+
 template <typename... Types>
 struct Conversions {
   template <typename To>
@@ -323,6 +336,7 @@ Table MakeTable() {
   AddPredicates(table);
   AddFloat<float>(table);
   AddFloat<double>(table);
+  AddNarrowConversions(table);
   Conversions<int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t, float,
               double>::Add(table);
   return table;

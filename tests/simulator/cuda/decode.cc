@@ -10,6 +10,7 @@
 #include "tests/simulator/common/matrix.h"
 #include "tests/simulator/cuda/access_form.h"
 #include "tests/simulator/cuda/arithmetic.h"
+#include "tests/simulator/cuda/shared_tiles.h"
 #include "tests/simulator/cuda/shuffles.h"
 #include "tests/simulator/cuda/symbols.h"
 
@@ -134,6 +135,10 @@ class Decoder {
       DecodeMove(mnemonic, TypeBytes(modifiers), operands);
     } else if (opcode == "mma") {
       DecodeMatrixStep(mnemonic, operands);
+    } else if (opcode == "cp") {
+      DecodeCopy(mnemonic, operands);
+    } else if (mnemonic == "ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16") {
+      DecodeTransposingLoad(operands);
     } else if (const Arithmetic* arithmetic = FindArithmetic(mnemonic)) {
       Emit(arithmetic->run, SlotsOf(operands, arithmetic->operands));
     } else if (opcode != "membar" && opcode != "fence") {  // Accesses are in order already.
@@ -172,6 +177,47 @@ class Decoder {
     slot -= Elements(operands[0]).size();
     for (const Operand& sum : Elements(operands[0]))
       Compute("mov.b64", {symbols_.Output(sum), slot++});
+  }
+
+  // A new slot that holds the address.
+  int32_t AddressIn(Space space, const Operand& address) {
+    Require(address.kind == Operand::kAddress, "expected an address");
+    const Symbol base = symbols_.Find(address.name);
+    const bool is_register = base.space == Space::kRegister;
+    Require(is_register ? base.bytes == 8 : base.space == space, "not an address in that space");
+    const int32_t slot = symbols_.NewSlots();
+    Compute("add.s64", {slot, is_register ? base.place : symbols_.Constant(base.place),
+                        symbols_.Constant(address.number)});
+    return slot;
+  }
+
+  void DecodeCopy(std::string_view mnemonic, Operands operands) {
+    if (mnemonic == "cp.async.commit_group") {
+      Emit(CommitCopies);
+    } else if (mnemonic == "cp.async.wait_group") {
+      RequireCount(operands, 1);
+      Emit(AwaitCopies, {static_cast<int32_t>(operands[0].number)});
+    } else {
+      Require(mnemonic == "cp.async.cg.shared.global", "unknown instruction");
+      RequireCount(operands, 4);
+      Require(operands[2].number == 16, "this copy is of 16 bytes");
+      const int32_t target = AddressIn(Space::kShared, operands[0]);
+      const int32_t source = AddressIn(Space::kGlobal, operands[1]);
+      Emit(StartCopy, {target, source, symbols_.Input(operands[3])});
+    }
+  }
+
+  // Each lane loads the row that it names, and then the warp exchanges them.
+  void DecodeTransposingLoad(Operands operands) {
+    RequireCount(operands, 2);
+    const AccessForm row = ParseAccess("shared.v4.b32");
+    const Operands words = Elements(operands[0]);
+    RequireCount(words, row.lanes);
+    const int32_t first = symbols_.NewSlots(row.lanes);
+    Op& load = EmitAccess(LoadOf(row), row, Access::kRead, operands[1]);
+    for (int i = 0; i < row.lanes; ++i) load.fields[kDataField + i] = first + i;
+    Emit(TransposeMatrices, {symbols_.NewSlots(), first});
+    for (int i = 0; i < row.lanes; ++i) Compute("mov.b64", {symbols_.Output(words[i]), first + i});
   }
 
   void DecodeMove(std::string_view mnemonic, uint32_t bytes, Operands operands) {

@@ -1,6 +1,7 @@
 // The functions that libcuda.so.1 exports.
 
 #include <cstdio>
+#include <string>
 #include <utility>
 
 #include "tests/simulator/cuda/decode.h"
@@ -65,6 +66,53 @@ void WriteErrorLog(const std::string& message, unsigned count, const int* option
     if (options[i] == kErrorLogBytes) bytes = reinterpret_cast<size_t>(values[i]);
   }
   if (log != nullptr) std::snprintf(log, bytes, "%s", message.c_str());
+}
+
+// "Machine code" is this, and then the PTX.
+constexpr std::string_view kCompiledMark = "\177simulated cubin\n";
+
+Kernels Compile(Driver& driver, std::string_view image) {
+  if (image.starts_with(kCompiledMark)) {
+    image.remove_prefix(kCompiledMark.size());
+  } else {
+    ++driver.counters()["compiles"];
+  }
+  return ptx::Decode(image.data(), {NewestPtx(driver.profile()), Capability(driver.profile())});
+}
+
+// CUDA_KERNEL_NODE_PARAMS_v1.
+struct KernelNode {
+  Handle function;
+  Dim3 blocks;
+  Dim3 threads;
+  unsigned shared_bytes;
+  void** parameters;
+  void** extra;
+};
+
+// CUDA_MEMCPY3D.
+struct CopyNode {
+  struct End {
+    size_t x, y, z, level;
+    int memory_type;
+    void* host;
+    uint64_t device;
+    void* array;
+    void* reserved;
+    size_t pitch, height;
+  };
+
+  End from, to;
+  size_t width, height, depth;
+};
+
+Launch LaunchOf(Driver& driver, int device, const KernelNode& node) {
+  const auto& kernel = driver.modules().KernelOf(node.function, device);
+  return {.program = kernel,
+          .grid = node.blocks,
+          .block = node.threads,
+          .dynamic_shared_bytes = node.shared_bytes,
+          .arguments = PackArguments(*kernel, node.parameters, node.extra, /*last_key=*/0)};
 }
 
 // The functions below came with later drivers.
@@ -266,9 +314,10 @@ TENON_SIM_EXPORT Code cuStreamWaitEvent(Handle stream, Handle event, unsigned /*
   });
 }
 
-TENON_SIM_EXPORT Code cuEventCreate(Handle* event, unsigned /*flags*/) {
-  return CallInContext(
-      __func__, [&](Driver& driver, int device) { *event = driver.streams().CreateEvent(device); });
+TENON_SIM_EXPORT Code cuEventCreate(Handle* event, unsigned flags) {
+  return CallInContext(__func__, [&](Driver& driver, int device) {
+    *event = driver.streams().CreateEvent(device, flags);
+  });
 }
 
 TENON_SIM_EXPORT Code cuEventDestroy_v2(Handle event) {
@@ -293,14 +342,52 @@ TENON_SIM_EXPORT Code cuEventQuery(Handle event) {
   });
 }
 
+TENON_SIM_EXPORT Code cuEventElapsedTime(float* milliseconds, Handle from, Handle to) {
+  return CallInContext(__func__, [&](Driver& driver, int) {
+    *milliseconds = driver.streams().Milliseconds(from, to);
+  });
+}
+
 // Kernels
+
+// A link takes one input, and is its image.
+TENON_SIM_EXPORT Code cuLinkCreate_v2(unsigned /*option_count*/, int* /*options*/,
+                                      void** /*values*/, std::string** link) {
+  return CallInContext(__func__, [&](Driver&, int) { *link = new std::string(kCompiledMark); });
+}
+
+TENON_SIM_EXPORT Code cuLinkAddData_v2(std::string* link, int kind, const char* data, size_t bytes,
+                                       const char* /*name*/, unsigned /*option_count*/,
+                                       int* /*options*/, void** /*values*/) {
+  constexpr int kPtx = 1;
+  return CallInContext(__func__, [&](Driver& driver, int) {
+    if (kind != kPtx || data[bytes - 1] != '\0') Bug(kInvalidValue, "takes PTX that ends in a 0");
+    try {
+      Compile(driver, data);
+    } catch (const Error& error) {
+      Refuse(error.code);
+    }
+    link->append(data, bytes);
+  });
+}
+
+TENON_SIM_EXPORT Code cuLinkComplete(std::string* link, void** image, size_t* bytes) {
+  return CallInContext(__func__, [&](Driver&, int) {
+    *image = link->data();
+    *bytes = link->size();
+  });
+}
+
+TENON_SIM_EXPORT Code cuLinkDestroy(std::string* link) {
+  delete link;
+  return CallInContext(__func__, [](Driver&, int) {});
+}
 
 TENON_SIM_EXPORT Code cuModuleLoadDataEx(Handle* module, const char* text, unsigned option_count,
                                          int* options, void** values) {
   return CallInContext(__func__, [&](Driver& driver, int device) {
     try {
-      const ptx::Limits limits = {NewestPtx(driver.profile()), Capability(driver.profile())};
-      *module = driver.modules().Load(device, ptx::Decode(text, limits));
+      *module = driver.modules().Load(device, Compile(driver, text));
     } catch (const Error& error) {
       WriteErrorLog(error.message, option_count, options, values);
       Refuse(error.code);
@@ -323,13 +410,13 @@ TENON_SIM_EXPORT Code cuLaunchKernel(Handle function, unsigned blocks_x, unsigne
                                      unsigned threads_z, unsigned shared_bytes, Handle stream,
                                      void** parameters, void** extra) {
   return CallInContext(__func__, [&](Driver& driver, int device) {
-    const auto& kernel = driver.modules().KernelOf(function, device);
-    driver.LaunchKernel({device, stream},
-                        {.program = kernel,
-                         .grid = {blocks_x, blocks_y, blocks_z},
-                         .block = {threads_x, threads_y, threads_z},
-                         .dynamic_shared_bytes = shared_bytes,
-                         .arguments = PackArguments(*kernel, parameters, extra, /*last_key=*/0)});
+    const KernelNode node = {function,
+                             {blocks_x, blocks_y, blocks_z},
+                             {threads_x, threads_y, threads_z},
+                             shared_bytes,
+                             parameters,
+                             extra};
+    driver.LaunchKernel({device, stream}, LaunchOf(driver, device, node));
   });
 }
 
@@ -343,6 +430,34 @@ TENON_SIM_EXPORT Code cuThreadExchangeStreamCaptureMode(CaptureMode* mode) {
 TENON_SIM_EXPORT Code cuStreamBeginCapture_v2(Handle stream, CaptureMode mode) {
   return CallInContext(__func__, [&](Driver& driver, int device) {
     driver.streams().BeginCapture({device, stream}, mode);
+  });
+}
+
+TENON_SIM_EXPORT Code cuStreamGetCaptureInfo_v2(Handle stream, int* status, uint64_t* /*id*/,
+                                                Handle* /*graph*/, const Handle** last,
+                                                size_t* last_count) {
+  return CallInContext(__func__, [&](Driver& driver, int device) {
+    driver.streams().DescribeCapture({device, stream}, status, last, last_count);
+  });
+}
+
+TENON_SIM_EXPORT Code cuGraphExecKernelNodeSetParams(Handle executable, Handle node,
+                                                     const KernelNode* changed) {
+  return CallInContext(__func__, [&](Driver& driver, int device) {
+    driver.ChangeKernelNode(device, executable, node, LaunchOf(driver, device, *changed));
+  });
+}
+
+TENON_SIM_EXPORT Code cuGraphExecMemcpyNodeSetParams(Handle executable, Handle node,
+                                                     const CopyNode* copy, Handle context) {
+  constexpr int kDeviceMemory = 2;
+  return CallInContext(__func__, [&](Driver& driver, int device) {
+    if (DeviceOf(context) != device || copy->height != 1 || copy->depth != 1 ||
+        copy->from.memory_type != kDeviceMemory || copy->to.memory_type != kDeviceMemory) {
+      Bug(kInvalidValue, "takes one row of the current device's memory");
+    }
+    driver.ChangeCopyNode(executable, node, copy->to.device + copy->to.x,
+                          copy->from.device + copy->from.x, copy->width);
   });
 }
 

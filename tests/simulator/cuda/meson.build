@@ -5,6 +5,7 @@ simulated_cuda = shared_library(
     'arithmetic.cc',
     'decode.cc',
     'entry_points.cc',
+    'shared_tiles.cc',
     'shuffles.cc',
     'state.cc',
     'symbols.cc',

@@ -71,6 +71,28 @@ void CheckGrid(const Launch& launch) {
   }
 }
 
+// hipKernelNodeParams.
+struct KernelNode {
+  Dim3 threads;
+  void** extra;
+  Handle function;
+  Dim3 blocks;
+  void** parameters;
+  unsigned shared_bytes;
+};
+
+Launch LaunchOf(Driver& driver, const KernelNode& node) {
+  const auto& kernel = driver.modules().KernelOf(node.function, current_device);
+  Launch launch = {
+      .program = kernel,
+      .grid = node.blocks,
+      .block = node.threads,
+      .dynamic_shared_bytes = node.shared_bytes,
+      .arguments = PackArguments(*kernel, node.parameters, node.extra, /*last_key=*/3)};
+  CheckGrid(launch);
+  return launch;
+}
+
 }  // namespace
 
 const Vendor& ThisVendor() {
@@ -209,9 +231,9 @@ TENON_SIM_EXPORT Code hipStreamSynchronize(Handle stream) {
   return Use(__func__, [&](Driver& driver) { driver.streams().Synchronize(Current(stream)); });
 }
 
-TENON_SIM_EXPORT Code hipEventCreateWithFlags(Handle* event, unsigned /*flags*/) {
+TENON_SIM_EXPORT Code hipEventCreateWithFlags(Handle* event, unsigned flags) {
   return Use(__func__,
-             [&](Driver& driver) { *event = driver.streams().CreateEvent(current_device); });
+             [&](Driver& driver) { *event = driver.streams().CreateEvent(current_device, flags); });
 }
 
 TENON_SIM_EXPORT Code hipEventDestroy(Handle event) {
@@ -230,6 +252,15 @@ TENON_SIM_EXPORT Code hipEventQuery(Handle event) {
   return Use(__func__, [&](Driver& driver) {
     if (!driver.streams().QueryEvent(event)) Refuse(kNotReady);
   });
+}
+
+TENON_SIM_EXPORT Code hipStreamWaitEvent(Handle stream, Handle event, unsigned /*flags*/) {
+  return Use(__func__, [&](Driver& driver) { driver.streams().Wait(Current(stream), event); });
+}
+
+TENON_SIM_EXPORT Code hipEventElapsedTime(float* milliseconds, Handle from, Handle to) {
+  return Use(__func__,
+             [&](Driver& driver) { *milliseconds = driver.streams().Milliseconds(from, to); });
 }
 
 // Kernels
@@ -263,14 +294,9 @@ TENON_SIM_EXPORT Code hipModuleLaunchKernel(Handle function, unsigned blocks_x, 
                                             unsigned shared_bytes, Handle stream, void** parameters,
                                             void** extra) {
   return Use(__func__, [&](Driver& driver) {
-    const auto& kernel = driver.modules().KernelOf(function, current_device);
-    Launch launch = {.program = kernel,
-                     .grid = {blocks_x, blocks_y, blocks_z},
-                     .block = {threads_x, threads_y, threads_z},
-                     .dynamic_shared_bytes = shared_bytes,
-                     .arguments = PackArguments(*kernel, parameters, extra, /*last_key=*/3)};
-    CheckGrid(launch);
-    driver.LaunchKernel(Current(stream), std::move(launch));
+    const KernelNode node = {{threads_x, threads_y, threads_z}, extra,      function,
+                             {blocks_x, blocks_y, blocks_z},    parameters, shared_bytes};
+    driver.LaunchKernel(Current(stream), LaunchOf(driver, node));
   });
 }
 
@@ -284,6 +310,30 @@ TENON_SIM_EXPORT Code hipThreadExchangeStreamCaptureMode(CaptureMode* mode) {
 TENON_SIM_EXPORT Code hipStreamBeginCapture(Handle stream, CaptureMode mode) {
   return Use(__func__,
              [&](Driver& driver) { driver.streams().BeginCapture(Current(stream), mode); });
+}
+
+TENON_SIM_EXPORT Code hipStreamGetCaptureInfo_v2(Handle stream, int* status, uint64_t* /*id*/,
+                                                 Handle* /*graph*/, const Handle** last,
+                                                 size_t* last_count) {
+  return Use(__func__, [&](Driver& driver) {
+    driver.streams().DescribeCapture(Current(stream), status, last, last_count);
+  });
+}
+
+TENON_SIM_EXPORT Code hipGraphExecKernelNodeSetParams(Handle executable, Handle node,
+                                                      const KernelNode* changed) {
+  return Use(__func__, [&](Driver& driver) {
+    driver.ChangeKernelNode(current_device, executable, node, LaunchOf(driver, *changed));
+  });
+}
+
+TENON_SIM_EXPORT Code hipGraphExecMemcpyNodeSetParams1D(Handle executable, Handle node, uint64_t to,
+                                                        uint64_t from, size_t bytes, int kind) {
+  constexpr int kDeviceToDevice = 3;
+  return Use(__func__, [&](Driver& driver) {
+    if (kind != kDeviceToDevice) Bug(kInvalidValue, "the kind of a copy cannot change");
+    driver.ChangeCopyNode(executable, node, to, from, bytes);
+  });
 }
 
 TENON_SIM_EXPORT Code hipStreamEndCapture(Handle stream, Handle* graph) {

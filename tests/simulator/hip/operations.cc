@@ -6,6 +6,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "tests/simulator/common/narrow_float.h"
+
 namespace tenon::sim::hip {
 namespace {
 
@@ -243,6 +245,8 @@ Table IntegerTable() {
   row("trunc", [](I a) { return a.value; });
   row("zext", [](I a) -> Wide { return a.value; });
   row("sext", [](I a) -> SignedWide { return a.with_sign(); });
+  // The bits of a half count as an integer.
+  row("fpext f32", [](I a) { return static_cast<float>(kHalf.Decode(a.value)); });
   row("uitofp f32", [](I a) { return static_cast<float>(a.value); });
   row("uitofp f64", [](I a) { return static_cast<double>(a.value); });
   row("sitofp f32", [](I a) { return static_cast<float>(a.with_sign()); });
@@ -305,6 +309,7 @@ Table FloatTable() {
       [](F a, F b) { return std::isnan(a) || a > b || (a == b && std::signbit(b)) ? a : b; });
   row("fpext f64", [](F a) { return static_cast<double>(a); });
   row("fptrunc f32", [](F a) { return static_cast<float>(a); });
+  row("fptrunc f16", [](F a) { return kHalf.Encode(a); });
   row("fptosi", [](F a) { return ToInteger(a); });
   row("fptoui", [](F a) { return ToInteger(a); });
   // These keep a NaN's bits.

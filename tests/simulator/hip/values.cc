@@ -8,7 +8,7 @@ namespace tenon::sim::hip {
 
 ScalarType Values::TypeOf(llvm::Type* type) const {
   type = type->getScalarType();
-  if (type->isHalfTy()) return {16};  // Only ever moved, as part of a matrix's fragment.
+  if (type->isHalfTy()) return {16};  // Only ever moved or converted.
   const bool is_float = type->isFloatTy() || type->isDoubleTy();
   if (!is_float && (!type->isIntOrPtrTy() || layout_.getTypeSizeInBits(type) > 128)) {
     Bug(kInvalidImage, "the type is not simulated");

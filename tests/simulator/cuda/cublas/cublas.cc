@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tests/simulator/common/driver.h"
+#include "tests/simulator/common/narrow_float.h"
 #include "tests/simulator/cuda/library_hook.h"
 
 namespace tenon::sim::cublas {
@@ -24,34 +25,7 @@ struct Session {
   void* stream = nullptr;
 };
 
-// A float of 16 bits.
-struct Format {
-  int fraction_bits;
-  int bias;
-
-  uint16_t infinity() const { return (2 * bias + 1) << fraction_bits; }
-
-  double Decode(uint16_t bits) const {
-    const int magnitude = bits & 0x7fff;
-    const int exponent = std::max(magnitude >> fraction_bits, 1);
-    const int significand = magnitude - ((exponent - 1) << fraction_bits);
-    double value = std::ldexp(significand, exponent - bias - fraction_bits);
-    if (magnitude >= infinity()) value = magnitude == infinity() ? INFINITY : NAN;
-    return bits == magnitude ? value : -value;
-  }
-
-  uint16_t Encode(double value) const {
-    if (std::isnan(value)) return 0x7fff;
-    const int exponent = std::clamp(std::ilogb(value), 1 - bias, bias);
-    const double significand =
-        std::nearbyint(std::ldexp(std::abs(value), fraction_bits - exponent));
-    const double magnitude = ((exponent + bias - 1) << fraction_bits) + significand;
-    return (std::signbit(value) ? 0x8000 : 0) |
-           static_cast<int>(std::min<double>(magnitude, infinity()));
-  }
-};
-
-Format FormatOf(Type type) { return type == kF16 ? Format{10, 15} : Format{7, 127}; }
+NarrowFloat FormatOf(Type type) { return type == kF16 ? kHalf : kBFloat16; }
 
 // Column-major matrices, `batch_stride` elements apart.
 struct Matrices {
