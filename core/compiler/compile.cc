@@ -96,6 +96,7 @@ constexpr Pass kPasses[] = {
     {"remove-unused", kOptimizing, Plain<RemoveUnused>},  // Stores that only a merged stage read.
     {"split-axes", kOptimizing, Plain<SplitAxes>},        // Merging brings new divisions.
     {"fuse-products", kOptimizingForCpu, Plain<FuseProducts>},
+    {"fuse-sweeps", kOptimizingForGpu, ForTarget<FuseSweeps>},
     {"join-axes", kOptimizing, Plain<JoinAxes>},
     {"unroll-few-rows", kOptimizingForCpu, Plain<UnrollFewRows>},
     {"split-folds", kOptimizing, ForTarget<SplitFolds>},

@@ -26,6 +26,9 @@ struct GpuLimits {
   int64_t shared_bytes = 48 << 10;   // Of one block.
   int64_t buffer_bytes = INT64_MAX;  // Of one allocation.
   bool has_64_bit_atomics = true;
+  // Which of natives.h are instructions.
+  bool converts_halves = false;
+  bool rounds_to_bfloat16 = false;
 };
 
 struct Target {

@@ -1,7 +1,9 @@
 #include "core/plan/print.h"
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "core/base/dense.h"
 
 namespace tenon {
 namespace {
@@ -80,6 +82,15 @@ void PrintSteps(const Plan& plan, const Steps& steps, const std::string& indent,
   }
 }
 
+// A result that takes a parameter's memory may change only a little of it, and does not count.
+int64_t SignatureBytes(const Plan& plan) {
+  int64_t bytes = 0;
+  for (const PlanParameter& parameter : plan.parameters) bytes += StoredBytes(parameter.shape);
+  for (const PlanResult& result : plan.results)
+    bytes += result.donor ? 0 : StoredBytes(result.shape);
+  return bytes;
+}
+
 }  // namespace
 
 std::string Print(const Plan& plan) {
@@ -96,6 +107,8 @@ std::string Print(const Plan& plan) {
     StrAppend(&text, "temporary: ", temporary.bytes, " bytes",
               Comment(plan.labels[temporary.label]), "\n");
   }
+  StrAppend(&text, "traffic: ", absl::StrFormat("%.0f", plan.cost.bytes_accessed),
+            " bytes accessed, ", SignatureBytes(plan), " bytes of parameters and results\n");
   return text;
 }
 

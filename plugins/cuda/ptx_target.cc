@@ -175,6 +175,32 @@ class PtxBackEnd final : public GpuBackEnd {
     }
   }
 
+  void CopyAsync(Ir& ir, llvm::Value* to, llvm::Value* from, llvm::Value* guard) const override {
+    // What is not read is filled with zeros.
+    llvm::Value* bytes_read = ir.CreateSelect(guard, ir.getInt32(16), ir.getInt32(0));
+    ir.CreateIntrinsic(ir.getVoidTy(), Intrinsic::nvvm_cp_async_cg_shared_global_16_s,
+                       {to, from, bytes_read});
+  }
+
+  void AwaitCopies(Ir& ir, int groups_left) const override {
+    ir.CreateIntrinsic(ir.getVoidTy(), Intrinsic::nvvm_cp_async_commit_group, {});
+    ir.CreateIntrinsic(ir.getVoidTy(), Intrinsic::nvvm_cp_async_wait_group,
+                       {ir.getInt32(groups_left)});
+  }
+
+  llvm::Value* LoadTransposed(Ir& ir, llvm::Value* row) const override {
+    constexpr unsigned kMatrices = 4;
+    llvm::CallInst* words = ir.CreateIntrinsic(
+        Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x4_trans_b16, {row->getType()}, {row});
+    words->setConvergent();
+    llvm::Value* vector =
+        llvm::Constant::getNullValue(llvm::FixedVectorType::get(ir.getInt32Ty(), kMatrices));
+    for (unsigned matrix = 0; matrix < kMatrices; ++matrix) {
+      vector = ir.CreateInsertElement(vector, ir.CreateExtractValue(words, matrix), matrix);
+    }
+    return vector;
+  }
+
   // PTX names no scopes before sm_70, and its atomic operations are then the device's.
   const char* DeviceScope() const override { return compute_capability_ >= 70 ? "device" : ""; }
   bool HasAtomicDoubleAdd() const override { return compute_capability_ >= 60; }
@@ -220,7 +246,9 @@ absl::StatusOr<Target> PtxTarget(int compute_capability, int driver_version) {
                   .features = absl::StrCat("+ptx", baseline.ptx_version),
                   .has_fma = true,
                   .matrix_units = GpuUnitsOf(cpu),
-                  .gpu = GpuLimits{.warp_size = kWarpSize}};
+                  .gpu = GpuLimits{.warp_size = kWarpSize,
+                                   .converts_halves = true,
+                                   .rounds_to_bfloat16 = baseline.compute_capability >= 80}};
   }
   const Baseline& oldest = std::end(kBaselines)[-1];
   if (compute_capability < oldest.compute_capability) {

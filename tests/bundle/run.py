@@ -26,8 +26,8 @@ from statistics import geometric_mean
 BUNDLE = Path(__file__).resolve().parent
 GPU = "rocm" if (BUNDLE / "plugins/tenon_rocm.json").exists() else "cuda"
 PLATFORM = f"tenon_{GPU}"
+SUITES = {"large": ["large"], "small": ["suite", "modern"]}
 # A shard that is cut short counts for nothing, and each pays for starting the driver.
-SUITES = "suite", "modern"
 TEST_SHARDS, CORPUS_SHARDS = 4, 16
 CHECKS_SHARE = 0.4  # Of the time. The workloads have the rest, and the machine to themselves.
 
@@ -191,7 +191,7 @@ def run_workload(workload, options: argparse.Namespace, deadline: float) -> Row:
 
 def run_workloads(options: argparse.Namespace, deadline: float) -> list[Row]:
     try:
-        suites = [import_module(name) for name in SUITES]
+        suites = [import_module(name) for name in SUITES[options.sizes]]
     except ImportError as error:
         return [Row("workloads", f"not run: {error}", False)]
     homes = {name: suite for suite in suites for name in suite.SUITE}
@@ -232,6 +232,9 @@ def parse_options() -> argparse.Namespace:
     )
     add("--baseline", default=GPU, help=f"the XLA platform to compare with ({GPU})")
     add("--only", nargs="+", default=[], metavar="NAME", help="the workloads to run (all)")
+    add(
+        "--sizes", choices=SUITES, default="large", help="those that fill a GPU, or a CPU's (large)"
+    )
     add("--logs", type=Path, default=Path("tenon-logs"), help="a folder for them (tenon-logs)")
     # What compare.launch reads besides.
     parser.set_defaults(platform=PLATFORM, rounds=3, timeout=90)

@@ -1,9 +1,10 @@
 """Compiles many programs for absent GPUs with `tenon check --arch`, and inspects the code.
 
 Run it under `./dev exec`. Where ptxas is installed it must accept all PTX. The table shows each
-architecture's distinct kernels, the most registers that one uses, and how many use stack memory,
-which on a GPU means spilled registers. The exit status is 1 if a program that compiles for the CPU
-fails for a GPU.
+architecture's distinct kernels, the most registers that one uses, how many use stack memory, which
+on a GPU means spilled registers, and how many leave no room for a second block. The exit status is
+1 if a program that compiles for the CPU fails for a GPU, or if a workload of narrow products lacks
+matrix instructions or loads of 16 bytes. For AMD, that check needs llvm-objdump.
 """
 
 import argparse
@@ -21,8 +22,16 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 from program_files import SOURCES
 
 PTXAS = shutil.which("ptxas") or shutil.which("/usr/local/cuda/bin/ptxas")
+OBJDUMP = next(filter(None, (shutil.which(f"llvm-objdump-{n}") for n in range(22, 18, -1))), None)
 ARCHITECTURES = ["sm_53", "sm_80", "sm_90", "gfx90a", "gfx942", "gfx1100"]
 OLDEST_PTXAS_GPU = 75  # CUDA 13 dropped the ones before it, but still takes their PTX.
+# For each vendor, the most that a thread may use if two blocks are to share a multiprocessor.
+TWO_BLOCKS_REGISTERS = {"sm_": 128, "gfx": 256}
+NARROW_PRODUCTS = re.compile(r"(prefill|train|conv|matmul)_(bf16|int8)")
+NEEDED_INSTRUCTIONS = {
+    "matrix instruction": r"mma\.sync|v_mfma|v_wmma",
+    "load of 16 bytes": r"ld\.global\.(v4\.b32|v2\.b64)|cp\.async\.cg|global_load_(dwordx4|b128)",
+}
 
 
 class Failure(Exception):
@@ -42,7 +51,7 @@ def run(*command: str | Path, **variables: str) -> str:
     )
     if result.returncode != 0:
         raise Failure(result.stderr.strip() or f"{command[0]} ended with {result.returncode}")
-    return result.stderr
+    return result.stdout + result.stderr
 
 
 def kernels_in_ptx(file: Path, arch: str) -> list[Kernel]:
@@ -73,6 +82,36 @@ def kernels_in_code_object(file: Path) -> list[Kernel]:
     ]
 
 
+def check_instructions(dump: Path) -> None:
+    code = "".join(file.read_text() for file in dump.glob("*/object-*.ptx"))
+    if OBJDUMP:
+        code += "".join(run(OBJDUMP, "-d", file) for file in dump.glob("*/object-*.o"))
+    for what, pattern in NEEDED_INSTRUCTIONS.items():
+        if code and not re.search(pattern, code):
+            raise Failure(f"the code has no {what}")
+
+
+def count_launches(plan: str) -> int:
+    """A loop's body counts once, and a function each time that it is called."""
+    functions = re.split(r"^function \d+:", plan, flags=re.MULTILINE)[1:]
+
+    def count(steps: str) -> int:
+        callees = re.findall(r"^ +call function (\d+)", steps, re.MULTILINE)
+        launches = re.findall(r"^ +(launch|copy) ", steps, re.MULTILINE)
+        return len(launches) + sum(count(functions[int(callee)]) for callee in callees)
+
+    return count(functions[0])
+
+
+def print_traffic(program: Path, dump: Path) -> None:
+    plan = next(dump.glob("*/*.plan")).read_text()
+    moved, least = (
+        float(n) / 2**20 for n in re.findall(r"(\S+) bytes (?:accessed|of param)", plan)
+    )
+    loops = " and loops" if re.search(r"^ +(repeat|while)", plan, re.MULTILINE) else ""
+    print(f"| `{program.stem}` | {count_launches(plan)}{loops} | {moved:.1f} | {least:.1f} |")
+
+
 def kernels_for(program: Path, arch: str, options: argparse.Namespace) -> list[Kernel]:
     platform = "tenon_cuda" if arch.startswith("sm_") else "tenon_rocm"
     kernels = []
@@ -83,6 +122,10 @@ def kernels_for(program: Path, arch: str, options: argparse.Namespace) -> list[K
             kernels += kernels_in_ptx(file, arch)
         for file in Path(dump).glob("*/object-*.o"):
             kernels += kernels_in_code_object(file)
+        if NARROW_PRODUCTS.fullmatch(program.stem) and arch != "sm_53":
+            check_instructions(Path(dump))
+        if arch == options.traffic:
+            print_traffic(program, Path(dump))
     return kernels
 
 
@@ -104,6 +147,7 @@ def check_all(programs: list[Path], arch: str, options: argparse.Namespace) -> b
         outcomes = list(pool.map(lambda program: check(program, arch, options), programs))
     kernels: set[Kernel] = set()
     failed = 0
+    most_registers = TWO_BLOCKS_REGISTERS[arch[:3]]
     for program, outcome in zip(programs, outcomes, strict=True):
         if isinstance(outcome, Failure):
             print(f"FAIL {arch} {program.stem}: {outcome}")
@@ -111,8 +155,8 @@ def check_all(programs: list[Path], arch: str, options: argparse.Namespace) -> b
             continue
         for kernel in set(outcome or ()) - kernels:
             kernels.add(kernel)
-            if kernel.stack_bytes > 0:
-                print(f"stack {arch} {program.stem}: {kernel}")
+            if kernel.stack_bytes > 0 or kernel.registers > most_registers:
+                print(f"large {arch} {program.stem}: {kernel}")
     cells = (
         sum(isinstance(outcome, list) for outcome in outcomes),
         failed,
@@ -120,6 +164,7 @@ def check_all(programs: list[Path], arch: str, options: argparse.Namespace) -> b
         len(kernels),
         max((kernel.registers for kernel in kernels), default=0),
         sum(kernel.stack_bytes > 0 for kernel in kernels),
+        sum(kernel.registers > most_registers for kernel in kernels),
     )
     print(format_row(arch, *cells), flush=True)
     return failed == 0
@@ -134,11 +179,20 @@ def main() -> int:
     parser.add_argument("programs", choices=SOURCES)
     parser.add_argument("--arch", nargs="+", default=ARCHITECTURES)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--traffic", metavar="ARCH", help="print its launches and MiB moved")
     parser.add_argument("--tenon", default="tenon", help="the tool")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         programs = list(SOURCES[options.programs](Path(folder)))
-        titles = "compiled", "failed", "unsupported", "kernels", "registers", "with stack"
+        titles = (
+            "compiled",
+            "failed",
+            "unsupported",
+            "kernels",
+            "registers",
+            "with stack",
+            "one block",
+        )
         print(format_row("", *titles))
         verdicts = [check_all(programs, arch, options) for arch in options.arch]
     return 0 if all(verdicts) else 1

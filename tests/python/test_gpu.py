@@ -121,6 +121,54 @@ def test_narrow_products_on_matrix_units_match_f64(python, simulated, profile, t
     python(script, "simulator", library, *types, **variables)
 
 
+@pytest.mark.parametrize(
+    ("simulated", "profile", "check"),
+    [
+        (CUDA, "h100", "results causal bfloat16"),
+        (CUDA, "nano", "results sloped float32"),
+        (ROCM, "mi210", "results plain bfloat16"),
+        (CUDA, "h100", "memory float32"),
+    ],
+    indirect=["simulated"],
+)
+def test_attention_and_its_gradient_store_no_scores(python, simulated, profile, check):
+    platform, variables = simulated
+    variables |= {"JAX_PLATFORMS": f"{platform},cpu", "TENON_SIM_PROFILE": profile}
+    python(Path(__file__).with_name("gpu_attention.py"), *check.split(), **variables)
+
+
+@pytest.mark.parametrize("simulated", [CUDA], indirect=True)
+def test_accesses_are_coalesced_and_spread_over_the_banks(python, simulated):
+    """Prints how full the sectors that move are, and the conflicts for each shared access."""
+    platform, variables = simulated
+    script = """
+        import ctypes, sys, jax, jax.numpy as jnp, numpy as np
+
+        count = ctypes.CDLL(sys.argv[1]).tenon_sim_counter
+        names = b"global_bytes", b"global_sectors", b"bank_conflicts", b"shared_requests"
+        x = np.ones((256, 256), np.float32)
+        narrow = x.astype(jnp.bfloat16)
+        for function, *args in [
+            (lambda x: x[:, ::8] * 2, x),
+            (jnp.tanh, x),
+            (jnp.transpose, x),
+            (jax.nn.softmax, x),
+            (jnp.matmul, narrow, narrow),
+            (lambda a, b: a.T @ b.T, narrow, narrow),
+        ]:
+            compiled = jax.jit(function).lower(*args).compile()
+            before = np.array([count(name) for name in names])
+            compiled(*args).block_until_ready()
+            used, sectors, conflicts, requests = [count(name) for name in names] - before
+            print(used / sectors / 32, conflicts / max(requests, 1))
+    """
+    library = next(variables["LD_LIBRARY_PATH"].glob("lib*.so.?"))
+    output = python(script, library, JAX_PLATFORMS=platform, TENON_SIM_TRAFFIC="1", **variables)
+    strided, *others = [tuple(map(float, line.split())) for line in output.splitlines()]
+    assert strided[0] < 0.3
+    assert all(fullness > 0.95 and conflicts < 0.1 for fullness, conflicts in others), output
+
+
 @pytest.mark.parametrize("option", ["exact", "tf32"])
 @pytest.mark.parametrize(
     ("simulated", "profile"), [(CUDA, "h100"), (ROCM, "mi300")], indirect=["simulated"]

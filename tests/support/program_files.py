@@ -1,5 +1,6 @@
 """The workloads and the corpus as StableHLO files, for the tools that compile them all."""
 
+import functools
 import json
 import os
 import subprocess
@@ -11,17 +12,18 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 
 
-def workloads(folder: Path) -> Iterator[Path]:
+def workloads(folder: Path, is_large: bool = False) -> Iterator[Path]:
     import jax
     import numpy as np
 
     jax.config.update("jax_platforms", "cpu")
     warnings.filterwarnings("ignore", "Some donated buffers were not usable")
     sys.path.insert(0, str(ROOT / "bench"))
+    import large
     import modern
     import suite
 
-    for name, workload in (suite.SUITE | modern.SUITE).items():
+    for name, workload in (large.SUITE if is_large else suite.SUITE | modern.SUITE).items():
         jax.config.update("jax_enable_x64", workload.x64)
         case = workload.build(np.random.default_rng(0))
         traced = jax.jit(case.fn, donate_argnums=(0,) if case.stateful else ()).trace(*case.args)
@@ -40,4 +42,8 @@ def corpus(folder: Path) -> Iterator[Path]:
         yield folder / (json.loads(line)["name"] + ".mlir")
 
 
-SOURCES = {"workloads": workloads, "corpus": corpus}
+SOURCES = {
+    "workloads": workloads,
+    "large": functools.partial(workloads, is_large=True),
+    "corpus": corpus,
+}

@@ -8,6 +8,19 @@
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
 
 namespace tenon {
+namespace {
+
+// A loop's properties follow a reference to their own node.
+void ForbidUnrolling(llvm::Instruction& back_edge) {
+  llvm::LLVMContext& context = back_edge.getContext();
+  llvm::Metadata* rule =
+      llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.disable"));
+  llvm::MDNode* loop = llvm::MDNode::getDistinct(context, {nullptr, rule});
+  loop->replaceOperandWith(0, loop);
+  back_edge.setMetadata(llvm::LLVMContext::MD_loop, loop);
+}
+
+}  // namespace
 
 FunctionEmitter::FunctionEmitter(const KernelLibrary& library, llvm::Function* function)
     : library_(library), function_(function), ir_(NewBlock()) {}
@@ -58,7 +71,7 @@ void FunctionEmitter::If(llvm::Value* condition, absl::FunctionRef<void()> body,
   ir_.SetInsertPoint(after);
 }
 
-void FunctionEmitter::For(llvm::Value* begin, llvm::Value* end, LoopBody body) {
+void FunctionEmitter::For(llvm::Value* begin, llvm::Value* end, LoopBody body, bool stays_rolled) {
   If(ir_.CreateICmpSLT(begin, end), [&] {
     llvm::BasicBlock* before = ir_.GetInsertBlock();
     llvm::BasicBlock* top = NewBlock();
@@ -70,7 +83,8 @@ void FunctionEmitter::For(llvm::Value* begin, llvm::Value* end, LoopBody body) {
     counter->addIncoming(begin, before);
     counter->addIncoming(next, ir_.GetInsertBlock());
     llvm::BasicBlock* after = NewBlock();
-    ir_.CreateCondBr(ir_.CreateICmpNE(next, end), top, after);
+    llvm::Instruction* again = ir_.CreateCondBr(ir_.CreateICmpNE(next, end), top, after);
+    if (stays_rolled) ForbidUnrolling(*again);
     ir_.SetInsertPoint(after);
   });
 }
@@ -147,7 +161,8 @@ llvm::Value* FunctionEmitter::EmitInstruction(Value id, const Instruction& at, O
     case kReturn: return operands[0];
     case kForTasks: ForTasks(loop_body); break;
     case kFor:
-      For(llvm::Constant::getNullValue(operands[0]->getType()), operands[0], loop_body);
+      For(llvm::Constant::getNullValue(operands[0]->getType()), operands[0], loop_body,
+          at.immediate == 1);
       break;
     case kWhile: While(loop_condition, [&] { EmitBlock(at.blocks[1]); }); break;
     case kIf: If(operands[0], [&] { EmitBlock(at.blocks[0]); }); break;

@@ -39,7 +39,7 @@ class FunctionEmitter {
   // A place to load from and store to, which ends up in registers.
   llvm::Value* NewVariable(llvm::Value* initial);
   void If(llvm::Value* condition, absl::FunctionRef<void()> body, llvm::MDNode* weights = nullptr);
-  void For(llvm::Value* begin, llvm::Value* end, LoopBody body);
+  void For(llvm::Value* begin, llvm::Value* end, LoopBody body, bool stays_rolled = false);
   void While(absl::FunctionRef<llvm::Value*()> condition, absl::FunctionRef<void()> body);
 
   const KernelLibrary& library_;

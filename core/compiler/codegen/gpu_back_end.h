@@ -19,6 +19,10 @@ namespace tenon {
 inline constexpr unsigned kGlobalAddressSpace = 1;
 inline constexpr unsigned kSharedAddressSpace = 3;
 
+// Until a module is optimised, a conversion is a call of a function that has this name and then the
+// number of its Native. LLVM would otherwise do the arithmetic between two of them in 16 bits.
+inline constexpr char kNativePrefix[] = "tenon.native.";
+
 class GpuBackEnd : public LlvmGenerator {
  public:
   // Makes `function` an entry point, for blocks of exactly `threads` threads.
@@ -35,6 +39,15 @@ class GpuBackEnd : public LlvmGenerator {
   // unit.
   virtual llvm::Value* MatrixStep(llvm::IRBuilder<>& ir, MatrixUnit::Id unit, llvm::Value* sums,
                                   llvm::Value* row_words, llvm::Value* column_words) const = 0;
+
+  // These too are those of kernel.h, for a back end whose units come with them. The last gives a
+  // vector.
+  virtual void CopyAsync(llvm::IRBuilder<>& /*ir*/, llvm::Value* /*to*/, llvm::Value* /*from*/,
+                         llvm::Value* /*guard*/) const {}
+  virtual void AwaitCopies(llvm::IRBuilder<>& /*ir*/, int /*groups_left*/) const {}
+  virtual llvm::Value* LoadTransposed(llvm::IRBuilder<>& /*ir*/, llvm::Value* /*row*/) const {
+    return nullptr;
+  }
 
   // LLVM's name for the scope of an atomic operation that all of a device's threads share.
   virtual const char* DeviceScope() const = 0;

@@ -52,6 +52,10 @@ class GpuEmitter final : public FunctionEmitter {
       case kStore:
       case kScatter: EmitStore(at, operands); return nullptr;
       case kAtomic: return EmitAtomic(at.opcode, operands[0], operands[1]);
+      case kNative: return CallNative(at, operands[0]);
+      case kCopyAsync: gpu_.CopyAsync(ir_, operands[0], operands[1], operands[2]); return nullptr;
+      case kAwaitCopies: gpu_.AwaitCopies(ir_, static_cast<int>(at.immediate)); return nullptr;
+      case kLoadTransposed: return gpu_.LoadTransposed(ir_, operands[0]);
       case kBarrier: gpu_.Barrier(ir_); return nullptr;
       default: return EmitValue(ir_, target_, kernel(), at, operands);
     }
@@ -109,6 +113,22 @@ class GpuEmitter final : public FunctionEmitter {
         llvm::GlobalValue::NotThreadLocal, kSharedAddressSpace);
     scratch_->setAlignment(llvm::Align(kWidestAccessBytes));
     return scratch_;
+  }
+
+  llvm::Value* CallNative(const Instruction& call, llvm::Value* x) {
+    llvm::Value* result = llvm::Constant::getNullValue(LlvmType(ir_.getContext(), call.type));
+    llvm::FunctionCallee native = function_->getParent()->getOrInsertFunction(
+        kNativePrefix + std::to_string(call.immediate), result->getType()->getScalarType(),
+        x->getType()->getScalarType());
+    auto* declaration = llvm::cast<llvm::Function>(native.getCallee());
+    declaration->setDoesNotAccessMemory();
+    declaration->setDoesNotThrow();
+    declaration->setWillReturn();
+    declaration->setSpeculatable();
+    for (int lane = 0; lane < call.type.lanes; ++lane) {
+      result = WithLane(result, lane, ir_.CreateCall(native, {Lane(x, lane)}));
+    }
+    return result;
   }
 
   llvm::Value* EmitWarpShuffle(llvm::Value* x, int distance) {

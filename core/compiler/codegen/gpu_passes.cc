@@ -1,7 +1,8 @@
 #include "core/compiler/codegen/gpu_passes.h"
 
-#include "absl/strings/str_cat.h"
 #include "core/base/status.h"
+#include "core/compiler/codegen/gpu_back_end.h"
+#include "core/compiler/codegen/llvm_values.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -39,6 +40,10 @@ bool IsAllowedType(const llvm::Type* type) {
   return type->isFloatTy() || type->isDoubleTy() || type->isPointerTy() || type->isVoidTy();
 }
 
+bool HasAllowedType(const llvm::Instruction& at) {
+  return IsAllowedType(at.getType()) || (at.isCast() && at.getType()->is16bitFPTy());
+}
+
 bool IsAllowedOperation(const llvm::Instruction& at, llvm::StringRef vendor_prefix) {
   using Op = llvm::Instruction;
   switch (at.getOpcode()) {
@@ -64,6 +69,22 @@ bool IsAllowedOperation(const llvm::Instruction& at, llvm::StringRef vendor_pref
   }
 }
 
+void ExpandNatives(llvm::Module& module) {
+  for (llvm::Function& function : llvm::make_early_inc_range(module)) {
+    llvm::StringRef name = function.getName();
+    int native = 0;
+    if (!name.consume_front(kNativePrefix) || name.getAsInteger(10, native)) continue;
+    for (llvm::User* user : llvm::make_early_inc_range(function.users())) {
+      auto* call = llvm::cast<llvm::CallInst>(user);
+      llvm::IRBuilder<> ir(call);
+      call->replaceAllUsesWith(
+          EmitNative(ir, static_cast<Native>(native), call->getType(), call->getArgOperand(0)));
+      call->eraseFromParent();
+    }
+    function.eraseFromParent();
+  }
+}
+
 }  // namespace
 
 absl::Status OptimizeForGpu(llvm::Module& module, llvm::TargetMachine& machine,
@@ -78,20 +99,25 @@ absl::Status OptimizeForGpu(llvm::Module& module, llvm::TargetMachine& machine,
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, call_graphs, modules);
-  llvm::ModulePassManager passes;
-  const std::string text = absl::StrCat(kPasses, vendor_passes.empty() ? "" : ",", vendor_passes);
-  if (llvm::Error error = builder.parsePassPipeline(passes, text)) {
-    return Internal("this LLVM lacks a pass: %s", llvm::toString(std::move(error)));
-  }
-  passes.run(module, modules);
-  return absl::OkStatus();
+  const auto run = [&](const std::string& pipeline) -> absl::Status {
+    llvm::ModulePassManager passes;
+    if (llvm::Error error = builder.parsePassPipeline(passes, pipeline)) {
+      return Internal("this LLVM lacks a pass: %s", llvm::toString(std::move(error)));
+    }
+    passes.run(module, modules);
+    modules.clear();
+    return absl::OkStatus();
+  };
+  TENON_RETURN_IF_ERROR(run(kPasses));
+  ExpandNatives(module);
+  return vendor_passes.empty() ? absl::OkStatus() : run(std::string(vendor_passes));
 }
 
 absl::Status CheckAllowList(const llvm::Module& module, absl::string_view vendor_prefix) {
   const llvm::StringRef prefix(vendor_prefix.data(), vendor_prefix.size());
   for (const llvm::Function& function : module) {
     for (const llvm::Instruction& at : llvm::instructions(function)) {
-      if (IsAllowedType(at.getType()) && IsAllowedOperation(at, prefix)) continue;
+      if (HasAllowedType(at) && IsAllowedOperation(at, prefix)) continue;
       std::string text;
       llvm::raw_string_ostream(text) << at;
       return Internal("%s holds an instruction that is not allowed on a GPU: %s",

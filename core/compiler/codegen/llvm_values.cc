@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "core/base/status.h"
-#include "core/compiler/graph/natives.h"
 #include "llvm/IR/Module.h"
 
 namespace tenon {
@@ -132,15 +131,6 @@ llvm::Value* EmitCompute(Ir& ir, const Target& target, Opcode opcode, llvm::Type
       return operands[0]->getType()->isFPOrFPVectorTy() ? EmitFloatCompute(ir, opcode, operands)
                                                         : EmitIntegerCompute(ir, opcode, operands);
   }
-}
-
-llvm::Value* EmitNative(Ir& ir, Native native, llvm::Type* type, Operands operands) {
-  llvm::Type* half = type->getWithNewType(ir.getHalfTy());
-  switch (native) {
-    case Native::kFromHalf: return ir.CreateFPExt(ir.CreateBitCast(operands[0], half), type);
-    case Native::kToHalf: return ir.CreateBitCast(ir.CreateFPTrunc(operands[0], half), type);
-  }
-  return nullptr;
 }
 
 llvm::Constant* EmitConstant(llvm::Type* type, uint64_t bits) {
@@ -315,6 +305,17 @@ class MemoryAccess {
 
 }  // namespace
 
+llvm::Value* EmitNative(Ir& ir, Native native, llvm::Type* type, llvm::Value* x) {
+  llvm::Type* half = type->getWithNewType(ir.getHalfTy());
+  switch (native) {
+    case Native::kFromHalf: return ir.CreateFPExt(ir.CreateBitCast(x, half), type);
+    case Native::kToHalf: return ir.CreateBitCast(ir.CreateFPTrunc(x, half), type);
+    case Native::kToBFloat16:
+      return ir.CreateBitCast(ir.CreateFPTrunc(x, type->getWithNewType(ir.getBFloatTy())), type);
+  }
+  return nullptr;
+}
+
 llvm::Type* LlvmType(llvm::LLVMContext& context, const ValueType& type) {
   if (type.is_pointer) return llvm::PointerType::get(context, 0);
   llvm::Type* element = llvm::Type::getIntNTy(context, BitWidth(type.element));
@@ -343,7 +344,7 @@ absl::StatusOr<llvm::Value*> EmitValue(Ir& ir, const Target& target, const Kerne
       return Internal("%s applies `%s` to %s", kernel.symbol, Name(instruction.opcode),
                       Name(type_of(0).element));
     case Operation::kNative:
-      return EmitNative(ir, static_cast<Native>(instruction.immediate), type, operands);
+      return EmitNative(ir, static_cast<Native>(instruction.immediate), type, operands[0]);
     case Operation::kSplat: return ir.CreateVectorSplat(lanes, operands[0]);
     case Operation::kLaneNumbers:
       return VectorOf(lanes, [&](int lane) { return ir.getInt32(lane); });

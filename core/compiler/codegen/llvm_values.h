@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
+#include "core/compiler/graph/natives.h"
 #include "core/compiler/kernel/kernel.h"
 #include "core/compiler/target.h"
 #include "llvm/IR/IRBuilder.h"
@@ -23,5 +24,8 @@ std::optional<ValueType> ReturnedType(const Kernel& kernel);
 absl::StatusOr<llvm::Value*> EmitValue(llvm::IRBuilder<>& ir, const Target& target,
                                        const Kernel& kernel, const Instruction& instruction,
                                        llvm::ArrayRef<llvm::Value*> operands);
+
+// `type` is the result's.
+llvm::Value* EmitNative(llvm::IRBuilder<>& ir, Native native, llvm::Type* type, llvm::Value* x);
 
 }  // namespace tenon

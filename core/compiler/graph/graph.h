@@ -45,7 +45,7 @@ struct Block {
 struct Group {
   std::vector<Stage> stages;
   int64_t rows = 1;
-  std::optional<GroupTiling> tiling;  // If set, it says how they run instead. Only for a CPU.
+  std::optional<GroupTiling> tiling;  // If set, it says how they run instead.
 
   bool operator==(const Group&) const = default;
 };

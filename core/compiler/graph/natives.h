@@ -9,6 +9,8 @@ namespace tenon {
 enum class Native : uint8_t {
   kFromHalf,  // (i16) -> f32
   kToHalf,    // (f32) -> i16
+  // (f32) -> i16. No graph calls it: kernels find its few integer operations instead.
+  kToBFloat16,
 };
 
 // `body` computes the same in plain scalars.

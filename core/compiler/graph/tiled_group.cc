@@ -4,6 +4,12 @@
 
 namespace tenon {
 
+std::vector<int> OwnAxes(const TiledStage& tiled) {
+  std::vector<int> own = AxisRange(0, tiled.stage.rank());
+  std::erase_if(own, [&](int axis) { return std::ranges::count(tiled.axes, axis) > 0; });
+  return own;
+}
+
 void KeepAxes(TiledStage& tiled, absl::Span<const int> parallel, absl::Span<const int> serial) {
   ScalarGraph& graph = ScalarsOf(tiled.stage);
   const Dims extents = tiled.stage.extents();

@@ -2,7 +2,8 @@
 //
 // Attention is the usual case: its scores have a row for each query and a column for each key. All
 // the stages share those matrices' axes: the batch axes, then the rows, then the columns. A task
-// takes one tile of rows through every stage, and a stage takes it in blocks of columns.
+// takes one tile of rows through every stage, and a stage takes it in blocks of columns. On a GPU
+// a group is a single sweep, of which optimize/fuse_sweeps.cc says more.
 #pragma once
 
 #include <optional>
@@ -44,6 +45,9 @@ struct TiledStage {
   bool folds_rows() const { return is_serial(row_axis()); }
   bool folds_columns() const { return is_serial(column_axis()); }
 };
+
+// Those that are not shared, in order.
+std::vector<int> OwnAxes(const TiledStage& tiled);
 
 // Gives the stage these of its axes, in this order. It must not depend on the others.
 void KeepAxes(TiledStage& tiled, absl::Span<const int> parallel, absl::Span<const int> serial);

@@ -1,5 +1,6 @@
 // KernelBuilder: from scalar expressions to instructions.
 #include "core/compiler/elements/division.h"
+#include "core/compiler/elements/elements.h"
 #include "core/compiler/elements/soft_float.h"
 #include "core/compiler/graph/natives.h"
 #include "core/compiler/kernel/kernel_builder.h"
@@ -86,6 +87,13 @@ Scalar InSoftware(Scalar x, const Target& target) {
   if (target.has_exact_division || x.type() != ScalarType::kF32) return {};
   if (x->opcode == Opcode::kDiv) return RefinedQuotient(x->operands[0], x->operands[1]);
   return x->opcode == Opcode::kSqrt ? RefinedSquareRoot(x->operands[0]) : Scalar();
+}
+
+// The f32 that `x` rounds to a bf16, if the target has an instruction for that.
+std::optional<Scalar> AsNativeRounding(Scalar x, const Target& target) {
+  const bool may_be = target.gpu && target.gpu->rounds_to_bfloat16 &&
+                      x->opcode == Opcode::kConvert && x.type() == ScalarType::kI16;
+  return may_be ? AsEncoded(ElementType::kBF16, x) : std::nullopt;
 }
 
 int BuildScalarRoutine(const KernelContext& context, const Routine& routine) {
@@ -177,6 +185,11 @@ Value KernelBuilder::EmitNew(Scalar x) {
   if (const Scalar emulated = InSoftware(x, context_.target); !emulated.is_null()) {
     return Emit(emulated);
   }
+  if (const std::optional<Scalar> wide = AsNativeRounding(x, context_.target)) {
+    const Value value = Emit(*wide);
+    return Pure(
+        {kNative, {x.type(), TypeOf(value).lanes}, {value}, static_cast<int>(Native::kToBFloat16)});
+  }
   if (IsIndex(x) || IsIndex(x->operands[0])) return EmitOnIndices(x->opcode, x);
   if (WidensShiftedByte(x)) return Emit(ShiftWidened(x));
   if (IsBoundsTest(x)) return EmitOnIndices(Opcode::kLtU, x->operands[1]);
@@ -237,8 +250,9 @@ Value KernelBuilder::EmitOnIndices(Opcode opcode, Scalar x) {
 Value KernelBuilder::EmitNative(Scalar x) {
   const auto arguments = absl::MakeConstSpan(x->operands).subspan(2);
   const Native native = *AsNative(x);
-  // The processors that fuse multiplies and adds are those that convert halves.
-  if (context_.target.gpu || !context_.target.has_fma) {
+  // The CPUs that fuse multiplies and adds are those that convert halves.
+  const Target& target = context_.target;
+  if (!(target.gpu ? target.gpu->converts_halves : target.has_fma)) {
     const Routine& routine = scalars().routine(x->immediate);
     Rewriter inlined;
     inlined.Bind(routine.parameters, arguments);

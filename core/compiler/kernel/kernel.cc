@@ -73,6 +73,9 @@ absl::string_view Name(Operation operation) {
     case kTask: return "task";
     case kThread: return "thread";
     case kBarrier: return "barrier";
+    case kCopyAsync: return "copy_async";
+    case kAwaitCopies: return "await_copies";
+    case kLoadTransposed: return "load_transposed";
     case kWarpShuffle: return "warp_shuffle";
     case kAtomic: return "atomic";
   }

@@ -38,7 +38,7 @@ enum class Operation : uint8_t {
   kArgument,     // The address of a kernel's buffer `n`.
   kScratch,      // The address of the task's private memory.
   kCompute,      // `opcode` on its operands, lane by lane.
-  kNative,       // (arguments...) of the function `n` from natives.h. Only for a CPU.
+  kNative,       // (arguments...) of the function `n` from natives.h, if the target has it.
   kSplat,        // (scalar)
   kLaneNumbers,  // 0, 1, 2 ...
   kShuffle,      // (a, b): lane k is lane `selection[k]` of the two laid end to end.
@@ -53,7 +53,8 @@ enum class Operation : uint8_t {
   kGet,          // (variable)
   kSet,          // (variable, value)
   kForTasks,     // Runs its block for the tasks given to this thread. Its value is the task.
-  kFor,          // (count): runs its block so many times. Its value is the counter.
+  kFor,          // (count): runs its block so many times. Its value is the counter. If `n` is
+                 // 1, it should not be unrolled.
   kWhile,        // (condition): runs block 0, which defines the condition, and if it holds block 1.
   kIf,           // (condition)
   kCall,         // (arguments...) of the routine `callee`.
@@ -74,6 +75,15 @@ enum class Operation : uint8_t {
                  // less than the warp size. Every thread of the block takes part.
   kAtomic,  // (pointer, scalar): joins it into the element with `opcode`, in one step. For 32 and
             // 64 bits: add, and for integers also the minima and maxima, and, or and xor.
+
+  // Only where the matrix units are NVIDIA's. Addresses are multiples of 16.
+  kCopyAsync,    // (to, from, guard): starts to copy 16 bytes to scratch; zeros if the guard is
+                 // false.
+  kAwaitCopies,  // Ends this thread's group of such copies, and waits for all but the last `n`
+                 // groups.
+  // (pointer): each thread of a warp names a row of eight i16 in scratch, and each eight rows are a
+  // matrix. Thread t gets a word of each: its column t / 4, in the two rows from 2 * (t % 4) on.
+  kLoadTransposed,
 };
 
 // AMX holds 32 x 32 sums, and multiplies 16 words of depth at a step. A matrix is two operands: its

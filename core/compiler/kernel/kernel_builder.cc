@@ -111,6 +111,10 @@ void KernelBuilder::For(Scalar count, absl::FunctionRef<void(Scalar)> body) {
   Loop({kFor, {}, {EmitWide(count)}}, count->range.max, body);
 }
 
+void KernelBuilder::ForRolled(Scalar count, absl::FunctionRef<void(Scalar)> body) {
+  Loop({kFor, {}, {EmitWide(count)}, 1}, count->range.max, body);
+}
+
 void KernelBuilder::While(absl::FunctionRef<Scalar()> condition, absl::FunctionRef<void()> body) {
   Value holds = 0;
   std::vector<Value> test = BuildBlock([&] { holds = Emit(condition()); });
@@ -185,6 +189,17 @@ Scalar KernelBuilder::Thread(int threads) {
 void KernelBuilder::Barrier() {
   Append({kBarrier});
   Fence();
+}
+
+void KernelBuilder::CopyAsync(Value to, Value from, Scalar guard) {
+  Append({kCopyAsync, {}, {to, from, Emit(guard)}});
+}
+
+void KernelBuilder::AwaitCopies(int groups_left) { Append({kAwaitCopies, {}, {}, groups_left}); }
+
+Scalar KernelBuilder::LoadTransposed(Value row) {
+  constexpr int kMatrices = 4;
+  return Wrap(Append({kLoadTransposed, {ScalarType::kI32, kMatrices}, {row}}), ScalarType::kI32);
 }
 
 Scalar KernelBuilder::WarpShuffle(Scalar x, int mask) {

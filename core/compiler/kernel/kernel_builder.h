@@ -85,6 +85,8 @@ class KernelBuilder {
   // Makes the kernel's tasks; `body` gets the task's number.
   void ForTasks(int64_t tasks, absl::FunctionRef<void(Scalar)> body);
   void For(Scalar count, absl::FunctionRef<void(Scalar)> body);
+  // For a loop that would take too many registers if it were unrolled.
+  void ForRolled(Scalar count, absl::FunctionRef<void(Scalar)> body);
   void While(absl::FunctionRef<Scalar()> condition, absl::FunctionRef<void()> body);
   void If(Scalar condition, absl::FunctionRef<void()> body);
   void Call(int routine, Values arguments);
@@ -103,6 +105,9 @@ class KernelBuilder {
   void Barrier();
   // The value of `x` in the thread whose number is this one's xor `mask`.
   Scalar WarpShuffle(Scalar x, int mask);
+  void CopyAsync(Value to, Value from, Scalar guard);
+  void AwaitCopies(int groups_left);
+  Scalar LoadTransposed(Value row);
 
  private:
   using PureKey = std::tuple<Operation, Opcode, ScalarType, int, Values, int64_t>;

@@ -65,6 +65,7 @@ class Verifier {
       case kForTasks:
       case kTask:
       case kThread:
+      case kAwaitCopies:
       case kBarrier: return count == 0;
       case kParameter: return at.immediate < std::ssize(kernel_.parameters);
       case kArgument: return at.immediate < kernel_.arguments;
@@ -85,6 +86,8 @@ class Verifier {
                operands[1].lanes == operands[2].lanes;
       case kAtomic: return count == 2 && operands[0].is_pointer && operands[1].lanes == 1;
       case kCopy: return are({kPointerType, kPointerType});
+      case kCopyAsync: return are({kPointerType, kPointerType, kBoolean});
+      case kLoadTransposed:
       case kPrefetch: return are({kPointerType});
       case kVariable:
       case kGet:

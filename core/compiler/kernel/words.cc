@@ -23,29 +23,6 @@ std::optional<Scalar> NarrowedConstant(ElementType type, Scalar x) {
   return Convert(Decode(type, bits), x.type()) == x ? std::optional(bits) : std::nullopt;
 }
 
-// The bits that store `x` as a `type`, if it was widened from one or from less.
-std::optional<Scalar> Narrowed(ElementType type, Scalar x) {
-  if (x.type() != (IsFloat(type) ? ScalarType::kF32 : ScalarType::kI32)) return std::nullopt;
-  if (type == ElementType::kF32) {
-    return IsTf32(x) ? std::optional(Bitcast(x, ScalarType::kI32)) : std::nullopt;
-  }
-  if (IsConstant(x)) return NarrowedConstant(type, x);
-  if (x->opcode == Opcode::kSelect) {
-    const Scalar condition = x->operands[0];
-    const std::optional<Scalar> first = Narrowed(type, x->operands[1]);
-    const std::optional<Scalar> second = Narrowed(type, x->operands[2]);
-    if (!first || !second) return std::nullopt;
-    const bool is_guarded_load =
-        (*first)->opcode == Opcode::kLoad && LoadGuard(*first) == condition && IsFalse(*second);
-    return is_guarded_load ? *first : Select(condition, *first, *second);
-  }
-  if (IsFloat(type)) return AsDecoded(type, x);
-  if (x->opcode != Opcode::kConvert && x->opcode != Opcode::kConvertU) return std::nullopt;
-  const int sign_bits = x->opcode == Opcode::kConvertU ? 1 : 0;
-  if (BitWidth(x->operands[0].type()) + sign_bits > Info(type).bits) return std::nullopt;
-  return Apply(x->opcode, StorageType(type), x->operands);
-}
-
 // Of a signed integer, as far as the way in which it was widened shows.
 int64_t LargestMagnitude(Scalar x) {
   const auto of_type = [](Scalar y) { return int64_t{1} << (BitWidth(y.type()) - 1); };
@@ -144,6 +121,28 @@ Scalar TermOf(const MatrixUnit& unit, Scalar word, int term, bool is_unsigned) {
 }
 
 }  // namespace
+
+std::optional<Scalar> Narrowed(ElementType type, Scalar x) {
+  if (x.type() != (IsFloat(type) ? ScalarType::kF32 : ScalarType::kI32)) return std::nullopt;
+  if (type == ElementType::kF32) {
+    return IsTf32(x) ? std::optional(Bitcast(x, ScalarType::kI32)) : std::nullopt;
+  }
+  if (IsConstant(x)) return NarrowedConstant(type, x);
+  if (x->opcode == Opcode::kSelect) {
+    const Scalar condition = x->operands[0];
+    const std::optional<Scalar> first = Narrowed(type, x->operands[1]);
+    const std::optional<Scalar> second = Narrowed(type, x->operands[2]);
+    if (!first || !second) return std::nullopt;
+    const bool is_guarded_load =
+        (*first)->opcode == Opcode::kLoad && LoadGuard(*first) == condition && IsFalse(*second);
+    return is_guarded_load ? *first : Select(condition, *first, *second);
+  }
+  if (IsFloat(type)) return AsDecoded(type, x);
+  if (x->opcode != Opcode::kConvert && x->opcode != Opcode::kConvertU) return std::nullopt;
+  const int sign_bits = x->opcode == Opcode::kConvertU ? 1 : 0;
+  if (BitWidth(x->operands[0].type()) + sign_bits > Info(type).bits) return std::nullopt;
+  return Apply(x->opcode, StorageType(type), x->operands);
+}
 
 ScalarType WordType(const MatrixUnit& unit) { return IntegerOfWidth(TermBits(unit) * unit.terms); }
 

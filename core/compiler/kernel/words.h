@@ -19,6 +19,9 @@ ScalarType WordType(const MatrixUnit& unit);
 std::optional<MatrixUnit> ChooseUnit(const Stage& product, const MatrixAxes& axes,
                                      const Target& target);
 
+// The bits that store the factor `x` as a `type`, if it was widened from one or from less.
+std::optional<Scalar> Narrowed(ElementType type, Scalar x);
+
 // Makes each factor a word, and the last serial axis count words. Zeros fill the last ones up.
 void PackInWords(Stage& product, const MatrixUnit& unit);
 

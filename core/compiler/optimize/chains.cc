@@ -11,6 +11,29 @@ namespace {
 // In steps. SplitFolds does not reach into a group, so a sum in one must be short enough as it is.
 constexpr int64_t kLongestOwnFold = 1024;
 
+// The least size of a wide tensor, in bytes. A smaller one stays in the caches.
+constexpr int64_t kMinFusedBytes = 2 << 20;
+// A deep product takes long beside a trip of its result through memory, so only the room counts.
+constexpr int64_t kMinDeepBytes = 64 << 20;
+constexpr int64_t kMaxShallowDepth = 128;
+constexpr int64_t kMinSide = 256;  // In elements, of a wide matrix.
+
+// The longest axis of each factor, if the product's result is worth keeping out of memory.
+std::optional<std::pair<int, int>> WideAxes(const Node& node) {
+  const auto* stage = std::get_if<Stage>(&node.op);
+  const std::optional<MatrixAxes> axes = stage != nullptr ? AsMatrixProduct(*stage) : std::nullopt;
+  if (!axes) return std::nullopt;
+  const auto extent = [&](int axis) { return stage->parallel[axis]; };
+  const int first = std::ranges::max(axes->of_factor[0], {}, extent);
+  const int second = std::ranges::max(axes->of_factor[1], {}, extent);
+  const auto [shorter, longer] = std::minmax({extent(first), extent(second)});
+  const int64_t depth = Product(stage->serial);
+  const int64_t least_bytes = depth <= kMaxShallowDepth ? kMinFusedBytes : kMinDeepBytes;
+  const bool is_wide = shorter >= std::max(kMinSide, 2 * depth) && longer >= 4 * depth &&
+                       ResultBytes(*stage) >= least_bytes;
+  return is_wide ? std::optional(std::pair(first, second)) : std::nullopt;
+}
+
 // As far as the form of `premise` shows.
 bool Implies(Scalar premise, Scalar conclusion) {
   Rewriter denied;
@@ -163,6 +186,10 @@ class ChainFinder {
 
 }  // namespace
 
+int64_t ResultBytes(const Stage& product) {
+  return Product(product.parallel) * ByteSize(product.folds[0].initial[0].type());
+}
+
 DataFlow::DataFlow(const Graph& graph, const Block& block) : block(block) {
   for (const Node& node : block.nodes) {
     const int number = static_cast<int>(inputs.size());
@@ -179,9 +206,27 @@ DataFlow::DataFlow(const Graph& graph, const Block& block) : block(block) {
   }
 }
 
-std::optional<Chain> FindChain(const Graph& graph, const DataFlow& flow, int seed,
-                               SharedAxes axes) {
+std::optional<Chain> FindChain(const Graph& graph, const DataFlow& flow, int seed, int row_axis,
+                               int column_axis) {
+  SharedAxes axes = AxisRange(0, std::get<Stage>(flow.block.nodes[seed].op).parallel.size());
+  std::erase_if(axes, [&](int axis) { return axis == row_axis || axis == column_axis; });
+  axes.insert(axes.end(), {row_axis, column_axis});
   return ChainFinder(graph, flow).Find(seed, std::move(axes));
+}
+
+void FuseChains(Graph& graph, ChainFuser fuse) {
+  ForEachBlock(graph, [&](Block& block) {
+    HashSet<TensorId> tried;
+    std::optional<DataFlow> flow;
+    for (int node = 0; node < std::ssize(block.nodes); ++node) {
+      const auto axes = WideAxes(block.nodes[node]);
+      if (!axes || !tried.insert(block.nodes[node].outputs[0]).second) continue;
+      if (!flow) flow.emplace(graph, block);
+      if (!fuse(block, *flow, node, *axes)) continue;
+      flow.reset();
+      node = -1;  // The nodes have new numbers.
+    }
+  });
 }
 
 std::optional<TiledStage> MatchAxes(const Graph& graph, const Node& node, TensorId tensor,

@@ -29,9 +29,18 @@ struct Chain {
   HashMap<TensorId, SharedLayout> wide;
 };
 
-// The chain of the wide tensors that node `seed` stores, with these of its axes for shared ones.
+// The chain of the wide tensors that node `seed` stores, whose parallel axes are the shared ones.
 // None if anything needs one of them whole.
-std::optional<Chain> FindChain(const Graph& graph, const DataFlow& flow, int seed, SharedAxes axes);
+std::optional<Chain> FindChain(const Graph& graph, const DataFlow& flow, int seed, int row_axis,
+                               int column_axis);
+
+int64_t ResultBytes(const Stage& product);
+
+// Gets a product whose result is worth keeping out of memory, and the longest axis of each factor.
+// Returns whether it has changed the block.
+using ChainFuser =
+    absl::FunctionRef<bool(Block& block, const DataFlow& flow, int seed, std::pair<int, int> axes)>;
+void FuseChains(Graph& graph, ChainFuser fuse);
 
 // The node's stage, with the shared axes by which it reads or writes `tensor`, if it has such.
 std::optional<TiledStage> MatchAxes(const Graph& graph, const Node& node, TensorId tensor,

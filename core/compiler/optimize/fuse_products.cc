@@ -4,6 +4,7 @@
 // computes the wide tensors again.
 #include <algorithm>
 #include <bit>
+#include <functional>
 #include <set>
 
 #include "core/compiler/graph/access.h"
@@ -14,14 +15,9 @@
 namespace tenon {
 namespace {
 
-// The least size of a wide tensor, in bytes, for each case. A smaller one stays in the caches.
-constexpr int64_t kMinFusedBytes = 2 << 20;
+// The least size of a wide tensor, in bytes, that is worth computing twice.
 constexpr int64_t kMinRecomputedBytes = 16 << 20;
-// A deep product takes long beside a trip of its result through memory, so only the room counts.
-constexpr int64_t kMinDeepBytes = 64 << 20;
-constexpr int64_t kMaxShallowDepth = 128;
 
-constexpr int64_t kMinSide = 256;  // In elements, of a wide matrix.
 constexpr int64_t kMinTiles = 8;
 // In rows. A tile is a few vectors wide, and as high as its product is deep, so that the other
 // factor is not read too often.
@@ -180,26 +176,6 @@ class Regrouper {
   int groups_ = 0;
 };
 
-int64_t ResultBytes(const Stage& product) {
-  return Product(product.parallel) * ByteSize(product.folds[0].initial[0].type());
-}
-
-// The longest axis of each factor, if the product's result is worth keeping out of memory.
-std::optional<std::pair<int, int>> WideAxes(const Node& node) {
-  const auto* stage = std::get_if<Stage>(&node.op);
-  const std::optional<MatrixAxes> axes = stage != nullptr ? AsMatrixProduct(*stage) : std::nullopt;
-  if (!axes) return std::nullopt;
-  const auto extent = [&](int axis) { return stage->parallel[axis]; };
-  const int first = std::ranges::max(axes->of_factor[0], {}, extent);
-  const int second = std::ranges::max(axes->of_factor[1], {}, extent);
-  const auto [shorter, longer] = std::minmax({extent(first), extent(second)});
-  const int64_t depth = Product(stage->serial);
-  const int64_t least_bytes = depth <= kMaxShallowDepth ? kMinFusedBytes : kMinDeepBytes;
-  const bool is_wide = shorter >= std::max(kMinSide, 2 * depth) && longer >= 4 * depth &&
-                       ResultBytes(*stage) >= least_bytes;
-  return is_wide ? std::optional(std::pair(first, second)) : std::nullopt;
-}
-
 struct Fusion {
   std::vector<Entry> entries;
   int groups = 0;
@@ -208,10 +184,7 @@ struct Fusion {
 std::optional<Fusion> FuseByRows(Graph& graph, const DataFlow& flow, int seed, int row_axis,
                                  int column_axis, int most_groups) {
   const auto& product = std::get<Stage>(flow.block.nodes[seed].op);
-  SharedAxes axes = AxisRange(0, product.parallel.size());
-  std::erase_if(axes, [&](int axis) { return axis == row_axis || axis == column_axis; });
-  axes.insert(axes.end(), {row_axis, column_axis});
-  const std::optional<Chain> chain = FindChain(graph, flow, seed, std::move(axes));
+  const std::optional<Chain> chain = FindChain(graph, flow, seed, row_axis, column_axis);
   if (!chain) return std::nullopt;
 
   GroupTiling tiling{.extents = chain->extents};
@@ -246,23 +219,8 @@ bool Fuse(Graph& graph, Block& block, const DataFlow& flow, int seed, std::pair<
   return true;
 }
 
-void FuseInBlock(Graph& graph, Block& block) {
-  HashSet<TensorId> tried;
-  std::optional<DataFlow> flow;
-  for (int node = 0; node < std::ssize(block.nodes); ++node) {
-    const auto axes = WideAxes(block.nodes[node]);
-    if (!axes || !tried.insert(block.nodes[node].outputs[0]).second) continue;
-    if (!flow) flow.emplace(graph, block);
-    if (!Fuse(graph, block, *flow, node, *axes)) continue;
-    flow.reset();
-    node = -1;  // The nodes have new numbers.
-  }
-}
-
 }  // namespace
 
-void FuseProducts(Graph& graph) {
-  ForEachBlock(graph, [&](Block& block) { FuseInBlock(graph, block); });
-}
+void FuseProducts(Graph& graph) { FuseChains(graph, std::bind_front(Fuse, std::ref(graph))); }
 
 }  // namespace tenon

@@ -7,6 +7,7 @@ core_sources += files(
   'expand_sorts.cc',
   'find_products.cc',
   'fuse_products.cc',
+  'fuse_sweeps.cc',
   'group_stages.cc',
   'handovers.cc',
   'hoist_invariants.cc',

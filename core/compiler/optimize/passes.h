@@ -52,6 +52,8 @@ void MergeStages(Graph& graph, const Target& target);
 // For CPUs: puts a product whose result is far larger than its factors, and the stages that use
 // that result, in tiled groups.
 void FuseProducts(Graph& graph);
+// The same for GPUs, with a group for each sweep over that result.
+void FuseSweeps(Graph& graph, const Target& target);
 
 // For CPUs: turns a product of a few rows and a large matrix into a fold for each row.
 void UnrollFewRows(Graph& graph);

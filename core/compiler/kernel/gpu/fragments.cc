@@ -38,8 +38,8 @@ Fragments Wmma11(Scalar lane) {
 
 }  // namespace
 
-Fragments FragmentsOf(const MatrixUnit& unit, Scalar lane) {
-  switch (unit.form) {
+Fragments FragmentsOf(MatrixUnit::Form form, Scalar lane) {
+  switch (form) {
     case MatrixUnit::Form::kMfma: return Amd(lane, /*groups=*/4);
     case MatrixUnit::Form::kWmma11: return Wmma11(lane);
     case MatrixUnit::Form::kWmma12: return Amd(lane, /*groups=*/2);

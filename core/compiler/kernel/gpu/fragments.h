@@ -24,6 +24,6 @@ struct Fragments {
 };
 
 // `lane` is a thread's number in its warp.
-Fragments FragmentsOf(const MatrixUnit& unit, Scalar lane);
+Fragments FragmentsOf(MatrixUnit::Form form, Scalar lane);
 
 }  // namespace tenon

@@ -64,6 +64,7 @@ void ForBlocks(KernelBuilder& builder, int64_t count, absl::FunctionRef<void(Sca
 
 void EmitGpuGroup(KernelBuilder& builder, const Graph& graph, const Node& node) {
   const auto& group = std::get<Group>(node.op);
+  if (group.tiling) return EmitSweep(builder, group);
   if (group.stages.size() == 1) return EmitAlone(builder, group.stages[0]);
   ForBlocks(builder, group.rows, [&](Scalar row) {
     PlaceInternalTensors(builder, graph, node, row);

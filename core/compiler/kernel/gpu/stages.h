@@ -10,9 +10,14 @@ namespace tenon {
 inline constexpr int kBlockThreads = 256;
 
 void EmitGpuGroup(KernelBuilder& builder, const Graph& graph, const Node& node);
+// The same for a tiled group.
+void EmitSweep(KernelBuilder& builder, const Group& group);
 
 // Makes the kernel's blocks, and runs `body` for each of `count` pieces of work.
 void ForBlocks(KernelBuilder& builder, int64_t count, absl::FunctionRef<void(Scalar)> body);
+
+// Whether each `lanes` steps along `axis`, from a multiple of that on, make one aligned access.
+bool IsAlignedVector(Scalar position, int axis, int lanes);
 
 // Which of a product's factors reads along the columns, which the stores are contiguous along.
 int ColumnFactor(const Stage& product, const MatrixAxes& axes);

@@ -60,16 +60,9 @@ int TeamSize(const Stage& stage) {
   return std::bit_floor<uint64_t>(std::max<int64_t>(team, 1));
 }
 
-bool IsAlignedVector(const MemoryAccess& access, int axis, int lanes) {
-  const std::optional<int64_t> stride = Stride(access.position, axis);
-  if (DependsOnAxis(access.guard, axis) || stride != 1) {
-    return stride == 0 && !DependsOnAxis(access.guard, axis);
-  }
-  const Affine sum = ToAffine(access.position);
-  return sum.constant % lanes == 0 && std::ranges::all_of(sum.terms, [&](const Term& term) {
-           const bool is_axis = term.atom->opcode == Opcode::kAxis && term.atom->immediate == axis;
-           return is_axis || term.coefficient % lanes == 0;
-         });
+bool SuitsVectors(const MemoryAccess& access, int axis, int lanes) {
+  if (DependsOnAxis(access.guard, axis)) return false;
+  return Stride(access.position, axis) == 0 || IsAlignedVector(access.position, axis, lanes);
 }
 
 int VectorLanes(const Stage& stage, const std::vector<MemoryAccess>& accesses, int axis) {
@@ -80,7 +73,7 @@ int VectorLanes(const Stage& stage, const std::vector<MemoryAccess>& accesses, i
   const auto suits = [&](const MemoryAccess& access) {
     const bool collides =
         access.is_store && axis < std::ssize(stage.parallel) && Stride(access.position, axis) != 1;
-    return !collides && IsAlignedVector(access, axis, lanes);
+    return !collides && SuitsVectors(access, axis, lanes);
   };
   const bool is_atomic = !stage.stores.empty() && stage.stores[0].atomic;
   return !is_atomic && stage.extents()[axis] % lanes == 0 && std::ranges::all_of(accesses, suits)
@@ -89,6 +82,15 @@ int VectorLanes(const Stage& stage, const std::vector<MemoryAccess>& accesses, i
 }
 
 }  // namespace
+
+bool IsAlignedVector(Scalar position, int axis, int lanes) {
+  if (Stride(position, axis) != 1) return false;
+  const Affine sum = ToAffine(position);
+  return sum.constant % lanes == 0 && std::ranges::all_of(sum.terms, [&](const Term& term) {
+           const bool is_axis = term.atom->opcode == Opcode::kAxis && term.atom->immediate == axis;
+           return is_axis || term.coefficient % lanes == 0;
+         });
+}
 
 ThreadSchedule ChooseThreadSchedule(const Stage& stage, const KernelContext& context,
                                     bool is_in_one_block) {
