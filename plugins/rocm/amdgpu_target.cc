@@ -7,12 +7,12 @@
 #include "core/base/status.h"
 #include "core/compiler/codegen/gpu_back_end.h"
 #include "core/compiler/codegen/gpu_passes.h"
-#include "core/compiler/codegen/object_file.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicsAMDGPU.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/TargetParser/TargetParser.h"
 #include "plugins/rocm/link.h"
@@ -172,8 +172,11 @@ void RegisterBackEnd() {
   LLVMInitializeAMDGPUTargetMC();
   LLVMInitializeAMDGPUAsmPrinter();
   LLVMInitializeAMDGPUAsmParser();
-  // Up to LLVM 22, it takes a 16-bit arithmetic shift for one of 32 bits.
-  SetLlvmOption("amdgpu-sdwa-peephole", "false");
+  // Up to LLVM 22, it takes a 16-bit arithmetic shift for one of 32 bits. The default has to
+  // change, since lld resets every option each time that it links.
+  if (llvm::cl::Option* sdwa = llvm::cl::getRegisteredOptions().lookup("amdgpu-sdwa-peephole")) {
+    static_cast<llvm::cl::opt<bool>*>(sdwa)->setInitialValue(false);
+  }
 }
 
 }  // namespace
@@ -206,7 +209,7 @@ absl::StatusOr<Target> AmdgpuTarget(absl::string_view gcn_arch_name, int wave_si
                 .has_fma = true,
                 .matrix_units = has_units ? GpuUnitsOf(cpu) : std::vector<MatrixUnit>(),
                 // From gfx10 on, ds_bpermute may not reach the other half of a wave of 64.
-                .gpu = GpuLimits{.warp_size = has_wave32 ? 32 : 64}};
+                .gpu = GpuLimits{.warp_size = has_wave32 ? 32 : 64, .converts_halves = true}};
 }
 
 }  // namespace tenon

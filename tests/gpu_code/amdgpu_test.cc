@@ -177,6 +177,27 @@ TEST(Amdgpu, DividesTwentyFourBitsAsIntegers) {
   EXPECT_FALSE(divides_as_floats(ScalarType::kI32));
 }
 
+// The pass that folds a shift into the next instruction's operand would sign-extend this one to 32
+// bits.
+TEST(Amdgpu, KeepsASixteenBitShiftApart) {
+  constexpr uint32_t kOperandMask = 0x800001FF;  // The first of a VOP1 or VOP2 instruction.
+  constexpr uint32_t kSdwa = 0xF9;
+  KernelWriter writer;
+  const auto compute = [&](ScalarType element, Opcode opcode, const Values& operands) {
+    return writer.Add({Operation::kCompute, {element}, operands, 0, opcode});
+  };
+  const Value x = writer.Load({ScalarType::kI16});
+  const Value eight = writer.Add({Operation::kConstant, {ScalarType::kI16}, {}, 8});
+  const Value square = compute(ScalarType::kI16, Opcode::kMul, {x, x});
+  const Value high = compute(ScalarType::kI16, Opcode::kShr, {square, eight});
+  const Value wide = compute(ScalarType::kI32, Opcode::kConvertU, {high});
+  writer.Store(compute(ScalarType::kI32, Opcode::kAdd, {wide, writer.Load({ScalarType::kI32})}));
+  for (const char* when : {"at first", "after a link"}) {
+    const std::string object = CompileOne(writer.kernel, AmdgpuTarget("gfx90a", 64)).value();
+    for (const uint32_t word : TextOf(object)) EXPECT_NE(word & kOperandMask, kSdwa) << when;
+  }
+}
+
 TEST(AmdgpuTarget, TakesTheNameThatHipGives) {
   const Target target = AmdgpuTarget("gfx90a:sramecc+:xnack-", 0).value();
   EXPECT_EQ(target.cpu, "gfx90a");
