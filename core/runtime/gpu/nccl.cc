@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <thread>
 #include <utility>
@@ -11,6 +12,7 @@
 #include "core/runtime/exception.h"
 #include "core/runtime/gpu/driver.h"
 #include "core/runtime/gpu/gpu_stream.h"
+#include "core/runtime/gpu/launch_window.h"
 #include "core/runtime/gpu/nccl_calls.h"
 #include "core/runtime/gpu/rendezvous.h"
 
@@ -143,6 +145,28 @@ class NcclConnection final : public Connection {
   }
 
  private:
+  absl::Status Launch(const Patience& patience, absl::FunctionRef<absl::Status()> post) {
+    TENON_RETURN_IF_ERROR(library_.Check(library_.calls.start_group(), "start a group"));
+    absl::Status posted = CatchExceptions(post);
+    posted.Update(library_.Check(library_.calls.end_group(), "exchange"));
+    TENON_RETURN_IF_ERROR(posted);
+    return AwaitCall("exchange", patience);
+  }
+
+  // The peers in this process meet before any has launched, and again when all have.
+  absl::Status LaunchWithPeers(const std::set<int>& peers, const Patience& patience,
+                               absl::FunctionRef<absl::Status()> post) {
+    const auto meet = [&] {
+      const bool has_met = local_ranks_->Meet(rank_, peers, patience.deadline());
+      return has_met ? absl::OkStatus() : patience.Exhausted();
+    };
+    TENON_RETURN_IF_ERROR(meet());
+    std::optional<gpu::LaunchWindow> window;
+    if (local_ranks_->HasPeers(rank_, peers)) window.emplace();
+    TENON_RETURN_IF_ERROR(Launch(patience, post));
+    return meet();
+  }
+
   // Returns when all that `post` asks of the library is done.
   absl::Status RunGroup(const std::set<int>& peers, Stream& stream,
                         absl::FunctionRef<absl::Status(gpu::StreamHandle)> post) {
@@ -150,12 +174,7 @@ class NcclConnection final : public Connection {
       auto& gpu_stream = static_cast<gpu::GpuStream&>(stream);
       TENON_ASSIGN_OR_RETURN(const gpu::StreamHandle lent, gpu_stream.Lend());
       const Patience patience(timeout_);
-      if (!local_ranks_->Meet(rank_, peers, patience.deadline())) return patience.Exhausted();
-      TENON_RETURN_IF_ERROR(library_.Check(library_.calls.start_group(), "start a group"));
-      absl::Status posted = CatchExceptions([&] { return post(lent); });
-      posted.Update(library_.Check(library_.calls.end_group(), "exchange"));
-      TENON_RETURN_IF_ERROR(posted);
-      TENON_RETURN_IF_ERROR(AwaitCall("exchange", patience));
+      TENON_RETURN_IF_ERROR(LaunchWithPeers(peers, patience, [&] { return post(lent); }));
       TENON_RETURN_IF_ERROR(gpu_stream.Poll([&] {
         TENON_RETURN_IF_ERROR(library_.Check(State(), "exchange"));
         return patience.Pause();

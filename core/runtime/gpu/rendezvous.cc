@@ -15,6 +15,12 @@ void Rendezvous::Remove(int rank) {
   changed_.notify_all();
 }
 
+bool Rendezvous::HasPeers(int rank, const std::set<int>& peers) {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(peers,
+                             [&](int peer) { return peer != rank && ranks_.contains(peer); });
+}
+
 bool Rendezvous::Meet(int rank, const std::set<int>& peers,
                       std::chrono::steady_clock::time_point deadline) {
   std::unique_lock lock(mutex_);

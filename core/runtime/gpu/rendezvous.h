@@ -19,6 +19,9 @@ class Rendezvous {
   void Add(int rank);
   void Remove(int rank);
 
+  // Whether any of `peers`, other than `rank`, is in this process.
+  bool HasPeers(int rank, const std::set<int>& peers);
+
   // Waits until those of `peers` that are in this process have come as often to meet `rank`.
   // Returns false if the deadline comes first.
   bool Meet(int rank, const std::set<int>& peers, std::chrono::steady_clock::time_point deadline);
