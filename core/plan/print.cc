@@ -1,9 +1,9 @@
 #include "core/plan/print.h"
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "core/base/dense.h"
+#include "core/base/format.h"
 
 namespace tenon {
 namespace {
@@ -107,8 +107,8 @@ std::string Print(const Plan& plan) {
     StrAppend(&text, "temporary: ", temporary.bytes, " bytes",
               Comment(plan.labels[temporary.label]), "\n");
   }
-  StrAppend(&text, "traffic: ", absl::StrFormat("%.0f", plan.cost.bytes_accessed),
-            " bytes accessed, ", SignatureBytes(plan), " bytes of parameters and results\n");
+  StrAppend(&text, "traffic: ", Format("%.0f", plan.cost.bytes_accessed), " bytes accessed, ",
+            SignatureBytes(plan), " bytes of parameters and results\n");
   return text;
 }
 

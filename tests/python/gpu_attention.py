@@ -1,5 +1,6 @@
 """Checks attention and its gradient against XLA:CPU, on the simulated GPU that is JAX's default."""
 
+import ctypes
 import sys
 
 import jax
@@ -48,5 +49,22 @@ def check_memory(dtype):
             assert large <= 5 * small, (name, function is not attention, small, large)
 
 
+def check_masks(library):
+    """A hidden block computes no scores, and yet a NaN behind the mask shows."""
+    count = ctypes.CDLL(library).tenon_sim_counter
+    args = arguments(jnp.bfloat16, 512, 512, 2)
+    args[2][0, 400, 1, 3] = np.nan
+    steps = {}
+    for name in ("plain", "causal"):
+        compiled = jax.jit(ATTENTIONS[name]).lower(*args).compile()
+        before = count(b"matrix_steps")
+        result = np.asarray(compiled(*args), np.float32)
+        steps[name] = count(b"matrix_steps") - before
+        assert np.isnan(result[0, :, 1, 3]).all()
+        assert np.isnan(result).sum() == 512
+    assert steps["causal"] < 0.8 * steps["plain"], steps
+
+
 if __name__ == "__main__":
-    {"results": check_results, "memory": check_memory}[sys.argv[1]](*sys.argv[2:])
+    checks = {"results": check_results, "memory": check_memory, "masks": check_masks}
+    checks[sys.argv[1]](*sys.argv[2:])

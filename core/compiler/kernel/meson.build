@@ -24,6 +24,7 @@ core_sources += files(
   'gpu/matrix_product.cc',
   'gpu/stages.cc',
   'gpu/sweep.cc',
+  'gpu/sweep_inputs.cc',
   'gpu/thread_schedule.cc',
   'gpu/threads.cc',
   'gpu/tile_product.cc',

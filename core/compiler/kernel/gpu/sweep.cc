@@ -3,23 +3,28 @@
 // A block owns a tile of rows. For each block of columns, its threads get the wide products in
 // their registers, and compute the other wide tensors there. A reduction folds them in place. A
 // product over the columns takes them through shared memory, as its resident factor.
+//
+// A block that a mask hides throughout has code of its own, with the mask known to be false. That
+// needs no proof, since it computes the same values.
 #include <bit>
 #include <deque>
 
 #include "core/compiler/graph/partial_folds.h"
 #include "core/compiler/kernel/gpu/stages.h"
+#include "core/compiler/kernel/gpu/sweep_inputs.h"
 #include "core/compiler/kernel/gpu/tile_product.h"
 #include "core/compiler/kernel/words.h"
 
 namespace tenon {
 namespace {
 
-using WideValues = HashMap<TensorId, Scalar>;  // At one place.
-
 struct Member {
   TiledStage tiled;
   std::optional<TileProduct> product;
   Variables sums;  // Of a fold over the columns. A reduction has one for each fold and place.
+
+  bool is_wide_product() const { return product && !tiled.folds_columns(); }
+  Scalar accumulator() const { return tiled.stage.folds[0].combiner.left[0]; }
 };
 
 class SweepEmitter {
@@ -49,9 +54,11 @@ class SweepEmitter {
     for (Member& member : members_) {
       if (member.product) member.product->Place(shared_);
     }
+    inputs_ = InlineWideTensors(group, OwnInputs());
   }
 
   void Emit() {
+    const std::optional<SweepMask> mask = FindSweepMask(inputs_, WideSums());
     const TiledStage& fold = members_.back().tiled;
     std::vector<int> block_axes;
     std::vector<int> loop_axes;
@@ -63,7 +70,9 @@ class SweepEmitter {
       for (Member& member : members_) Start(member);
       builder_.For(scalars_.Index(Product(TileCounts(loop_axes))), [&](Scalar step) {
         MoveTo(loop_axes, step);
-        FoldBlock(ComputeBlock());
+        const Scalar is_shown = mask ? IsAnywhere(mask->is_shown) : scalars_.Bool(true);
+        builder_.If(is_shown, [&] { FoldBlock(inputs_); });
+        builder_.If(Not(is_shown), [&] { FoldBlock(mask->hidden); });
       });
       MoveTo(loop_axes, scalars_.Index(0));
       for (Member& member : members_) Finish(member);
@@ -113,19 +122,56 @@ class SweepEmitter {
     for (int axis = 0; axis < row_axis_; ++axis) point[tiled.axes[axis]] = tile_[axis];
   }
 
-  // Takes the stage's expressions to a place of the tile. Past the edges, they repeat the last.
-  Rewriter At(const TiledStage& tiled, const TilePoint& place, const WideValues& wide) const {
-    Index point(tiled.stage.rank(), scalars_.Index(0));
-    for (int axis = 0; axis < row_axis_; ++axis) point[tiled.axes[axis]] = tile_[axis];
-    point[tiled.row_axis()] = Min(FirstRow() + place.row, tiling_.extents[row_axis_] - 1);
-    point[tiled.column_axis()] = Min(FirstColumn() + place.column, tiling_.extents.back() - 1);
-    Rewriter rewriter([&wide](Scalar load) {
-      const auto found = wide.find(LoadedTensor(load));
-      if (found == wide.end()) return load;
-      return Select(LoadGuard(load), found->second, load.graph().Bits(load.type(), 0));
-    });
-    rewriter.Bind(Axes(scalars_, tiled.stage.extents()), point);
+  SweepInputs OwnInputs() {
+    SweepInputs own(members_.size());
+    for (size_t i = 0; i < members_.size(); ++i) {
+      Member& member = members_[i];
+      if (!member.tiled.folds_columns()) continue;
+      if (member.product) {
+        own[i] = {member.product->rows().TermBits()};
+        continue;
+      }
+      for (const Fold& fold : member.tiled.stage.folds) {
+        own[i].insert(own[i].end(), fold.elements.begin(), fold.elements.end());
+      }
+    }
+    return own;
+  }
+
+  Scalars WideSums() const {
+    Scalars sums;
+    for (const Member& member : members_) {
+      if (member.is_wide_product()) sums.push_back(member.accumulator());
+    }
+    return sums;
+  }
+
+  // Takes the shared axes to a place of the tile. Past the edges, it repeats the last.
+  Rewriter At(const TilePoint& place) const {
+    Index point = tile_;
+    point[row_axis_] = Min(FirstRow() + place.row, tiling_.extents[row_axis_] - 1);
+    point.back() = Min(FirstColumn() + place.column, tiling_.extents.back() - 1);
+    Rewriter rewriter;
+    rewriter.Bind(Axes(scalars_, tiling_.extents), point);
     return rewriter;
+  }
+
+  // Whether `condition` holds at any place of the current block. All threads get the same answer.
+  Scalar IsAnywhere(Scalar condition) {
+    Scalar any = scalars_.Bool(false);
+    for (const TilePoint& place : places_) any = any | At(place)(condition);
+    any = ConvertU(any, kWord);
+    const int warp_size = builder_.context().target.gpu->warp_size;
+    for (int distance = 1; distance < warp_size; distance *= 2) {
+      any = any | builder_.WarpShuffle(any, distance);
+    }
+    builder_.Store(
+        {shared_, {FloorDiv(thread_, warp_size)}, any, Eq(FloorMod(thread_, warp_size), 0)});
+    builder_.Barrier();
+    const int warps = kBlockThreads / warp_size;
+    const Scalar all = builder_.LoadNow(kWord, shared_, builder_.Lane(warps));
+    builder_.Barrier();
+    return Ne(JoinLanes(builder_, Opcode::kOr, all, warps), 0);
   }
 
   Scalar IsInside(const TilePoint& place) const {
@@ -154,39 +200,33 @@ class SweepEmitter {
     return product.Values(sums);
   }
 
-  // The wide tensors, at each of this thread's places.
-  std::vector<WideValues> ComputeBlock() {
-    std::vector<WideValues> block(places_.size());
+  // For each of this thread's places, with the wide products that `inputs` need.
+  std::vector<Rewriter> ComputeBlock(const SweepInputs& inputs) {
+    std::vector<Rewriter> block;
+    block.reserve(places_.size());
+    for (const TilePoint& place : places_) block.push_back(At(place));
     for (Member& member : members_) {
-      if (member.tiled.folds_columns()) continue;
-      const Stage& stage = member.tiled.stage;
-      const Scalars sums = member.product ? MultiplyWide(member) : Scalars();
-      for (size_t i = 0; i < places_.size(); ++i) {
-        Rewriter here = At(member.tiled, places_[i], block[i]);
-        if (member.product) here.Bind(stage.folds[0].combiner.left[0], sums[i]);
-        for (const Store* store : AllStores(stage)) {
-          const Scalar value = here(store->value);
-          block[i][store->tensor] = value;
-        }
-      }
+      if (!member.is_wide_product() || !NeedsSum(inputs, member.accumulator())) continue;
+      const Scalars sums = MultiplyWide(member);
+      for (size_t i = 0; i < block.size(); ++i) block[i].Bind(member.accumulator(), sums[i]);
     }
     return block;
   }
 
-  void FoldInPlace(const Member& member, size_t place, const WideValues& wide) {
-    Rewriter here = At(member.tiled, places_[place], wide);
+  void FoldInPlace(const Member& member, size_t place, absl::Span<const Scalar> elements) {
     const std::vector<Fold>& folds = member.tiled.stage.folds;
     for (size_t i = 0; i < folds.size(); ++i) {
       const KernelBuilder::Variable sum = member.sums[i * places_.size() + place];
       const Scalar before = builder_.Get(sum);
-      const Scalar after = Combine(folds[i].combiner, {before}, here(folds[i].elements))[0];
+      const size_t count = folds[i].elements.size();
+      const Scalar after = Combine(folds[i].combiner, {before}, elements.first(count))[0];
       builder_.Set(sum, Select(IsInside(places_[place]), after, before));
+      elements.remove_prefix(count);
     }
   }
 
   // It is computed now, since a barrier would have all that it loads, and so all of it, done again.
-  Scalar ResidentTerm(Member& member, size_t place, const WideValues& wide) {
-    const Scalar bits = At(member.tiled, places_[place], wide)(member.product->rows().TermBits());
+  Scalar ResidentTerm(size_t place, Scalar bits) {
     return builder_.Wrap(builder_.Emit(Select(IsInside(places_[place]), bits, 0)), bits.type());
   }
 
@@ -202,15 +242,17 @@ class SweepEmitter {
   }
 
   // One place after another, so that few values are alive at once.
-  void FoldBlock(const std::vector<WideValues>& block) {
+  void FoldBlock(const SweepInputs& inputs) {
+    std::vector<Rewriter> block = ComputeBlock(inputs);
     std::vector<Scalars> terms(members_.size());
     for (size_t place = 0; place < places_.size(); ++place) {
       for (size_t i = 0; i < members_.size(); ++i) {
         if (!members_[i].tiled.folds_columns()) continue;
+        const Scalars here = block[place](inputs[i]);
         if (members_[i].product) {
-          terms[i].push_back(ResidentTerm(members_[i], place, block[place]));
+          terms[i].push_back(ResidentTerm(place, here[0]));
         } else {
-          FoldInPlace(members_[i], place, block[place]);
+          FoldInPlace(members_[i], place, here);
         }
       }
     }
@@ -274,6 +316,7 @@ class SweepEmitter {
   const Scalar thread_;
   std::deque<Member> members_;
   std::vector<TilePoint> places_;  // Of this thread, in a block of a wide tensor.
+  SweepInputs inputs_;
   TensorId shared_ = 0;
   Index tile_;  // The current one's number along each shared axis.
 };
