@@ -134,6 +134,10 @@ absl::Status Optimize(Graph& graph, Origins& origins, const Target& target,
   return absl::OkStatus();
 }
 
+bool IsMatrixStep(const Instruction& at) {
+  return at.operation == Operation::kMatrixStep || at.operation == Operation::kMatrixMultiply;
+}
+
 absl::Status BuildKernels(const Graph& graph, const Origins& origins, const KernelContext& context,
                           Plan& plan, Dump& dump) {
   KernelLibrary& library = context.library;
@@ -153,8 +157,7 @@ absl::Status BuildKernels(const Graph& graph, const Origins& origins, const Kern
     const int64_t scratch_bytes = context.target.gpu ? 0 : kernel.scratch_bytes;
     const int64_t tasks = kernel.is_routine ? 0 : kernel.tasks;
     plan.kernels.push_back({kernel.symbol, tasks, scratch_bytes, kernel.threads, kernel.product});
-    plan.has_matrix_steps |= std::ranges::count(kernel.instructions, Operation::kMatrixStep,
-                                                &Instruction::operation) > 0;
+    plan.has_matrix_steps |= std::ranges::any_of(kernel.instructions, IsMatrixStep);
   }
   dump.Step("loops", "kernels", [&] { return Print(library); });
   return absl::OkStatus();

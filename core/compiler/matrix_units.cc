@@ -53,6 +53,8 @@ constexpr MatrixUnit kGpuUnits[] = {
     OnGpu({kWmmaBFloat16, "wmma_bf16", kWmma12, kBF16, 2, "gfx120"}, 4),
     OnGpu({kWmmaHalf, "wmma_f16", kWmma12, kF16, 2, "gfx120"}, 4),
     OnGpu({kWmmaInt8, "wmma_int8", kWmma12, kI8, 4, "gfx120"}, 2),
+    {kCooperativeHalf, "cooperative_f16", kCooperative, kF16, 2, "vulkan"},
+    {kCooperativeInt8, "cooperative_int8", kCooperative, kI8, 4, "vulkan"},
 };
 
 }  // namespace

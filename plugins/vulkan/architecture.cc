@@ -41,7 +41,9 @@ struct Preset {
 constexpr Preset kPresets[] = {
     {"vulkan", ""},
     {"moltenvk", "subgroup=32:buffer=2048:atomic_f32:fma:uncontracted"},
-    {"lavapipe", "subgroup=8:buffer=2048:f64:atomic64:atomic_f32:fma:division:rounding"},
+    {"lavapipe",
+     "subgroup=8:buffer=2048:f64:atomic64:atomic_f32:fma:division:rounding:"
+     "matrix_f16=8x8x8:matrix_int8=8x8x8"},
 };
 
 template <typename Row, size_t kSize>

@@ -18,6 +18,7 @@ vulkan_plugin = shared_module(
     'spirv/arithmetic.cc',
     'spirv/function.cc',
     'spirv/gather_calls.cc',
+    'spirv/matrices.cc',
     'spirv/memory.cc',
     'spirv/module.cc',
     'spirv/target.cc',

@@ -54,5 +54,11 @@ inline constexpr uint32_t kOpTypeCooperativeMatrix = 4456;
 inline constexpr uint32_t kOpCooperativeMatrixLoad = 4457;
 inline constexpr uint32_t kOpCooperativeMatrixStore = 4458;
 inline constexpr uint32_t kOpCooperativeMatrixMulAdd = 4459;
+inline constexpr uint32_t kUseAsRows = 0;
+inline constexpr uint32_t kUseAsColumns = 1;
+inline constexpr uint32_t kUseAsSums = 2;
+inline constexpr uint32_t kRowMajor = 0;
+inline constexpr uint32_t kColumnMajor = 1;
+inline constexpr uint32_t kAllAreSigned = 0xF;
 
 }  // namespace tenon::vulkan

@@ -41,6 +41,29 @@ def test_random_programs_agree_with_plain_loops(on_lavapipe, without, seed):
     assert on_lavapipe(*command, *options, without=without) == "30 programs, 0 failed\n"
 
 
+@pytest.mark.parametrize("dtype", ["float16", "int8"])
+def test_narrow_products_run_on_cooperative_matrices(on_lavapipe, monkeypatch, tmp_path, dtype):
+    monkeypatch.setenv("TENON_DUMP_DIR", str(tmp_path))
+    source = f"""
+        import jax, jax.numpy as jnp, numpy as np
+
+        rng = np.random.default_rng(0)
+        scale, sums = (1, np.int32) if "{dtype}" == "int8" else (64, np.float32)
+        draw = lambda *shape: (rng.integers(-128, 128, shape) / scale).astype("{dtype}")
+        for form, a, b in [
+            ("ik,kj->ij", draw(70, 99), draw(99, 141)),
+            ("bki,bjk->bji", draw(3, 40, 33), draw(3, 65, 40)),
+            ("bik,bkj->bij", draw(130, 128, 16), draw(130, 16, 128)),
+        ]:
+            product = jax.jit(lambda a, b: jnp.einsum(form, a, b, preferred_element_type=sums) + 1)
+            expected = np.einsum(form, np.float64(a), np.float64(b)) + 1
+            np.testing.assert_array_equal(product(a, b), expected)
+    """
+    on_lavapipe(*python_command(source))
+    dumps = list(tmp_path.glob("*lambda*/*.kernels"))
+    assert ["matrix_multiply" in dump.read_text() for dump in dumps] == [True] * 3
+
+
 def test_common_f32_functions_need_no_f64(on_lavapipe, monkeypatch, tmp_path):
     monkeypatch.setenv("TENON_DUMP_DIR", str(tmp_path))
     source = """
@@ -66,18 +89,24 @@ def test_common_f32_functions_need_no_f64(on_lavapipe, monkeypatch, tmp_path):
 
 @pytest.mark.parametrize(
     "architecture",
-    ["vulkan:subgroup=4", "vulkan:subgroup=64:f64:fma:fma_extension:subnormals:rounding"],
+    [
+        "vulkan:subgroup=4",
+        "vulkan:subgroup=16:matrix_f16=8x16x16",
+        "vulkan:subgroup=64:matrix_f16=16x16x16:f64:fma:fma_extension:subnormals:rounding",
+    ],
 )
 def test_modules_for_other_drivers_are_valid(on_lavapipe, monkeypatch, tmp_path, architecture):
     (tmp_path / "p.mlir").write_text("""
-        func.func @main(%x: tensor<8x900xf32>, %y: tensor<9xf64>)
-            -> (tensor<8xf32>, tensor<9xf64>) {
+        func.func @main(%x: tensor<8x900xf32>, %y: tensor<9xf64>, %h: tensor<4096x4096xf16>)
+            -> (tensor<8xf32>, tensor<9xf64>, tensor<4096x4096xf16>) {
+          %square = stablehlo.dot %h, %h
+              : (tensor<4096x4096xf16>, tensor<4096x4096xf16>) -> tensor<4096x4096xf16>
           %sine = stablehlo.sine %x : tensor<8x900xf32>
           %zero = stablehlo.constant dense<0.0> : tensor<f32>
           %sums = stablehlo.reduce(%sine init: %zero) applies stablehlo.add across dimensions = [1]
               : (tensor<8x900xf32>, tensor<f32>) -> tensor<8xf32>
           %log = stablehlo.log %y : tensor<9xf64>
-          return %sums, %log : tensor<8xf32>, tensor<9xf64>
+          return %sums, %log, %square : tensor<8xf32>, tensor<9xf64>, tensor<4096x4096xf16>
         }""")
     monkeypatch.setenv("TENON_DUMP_DIR", str(tmp_path))
     on_lavapipe("tenon", "check", "p.mlir", "--platform", "vulkan", "--arch", architecture)

@@ -75,6 +75,9 @@ absl::string_view Name(Operation operation) {
     case kBarrier: return "barrier";
     case kCopyAsync: return "copy_async";
     case kAwaitCopies: return "await_copies";
+    case kMatrixSums: return "matrix_sums";
+    case kMatrixMultiply: return "matrix_multiply";
+    case kMatrixStore: return "matrix_store";
     case kLoadTransposed: return "load_transposed";
     case kWarpShuffle: return "warp_shuffle";
     case kAtomic: return "atomic";

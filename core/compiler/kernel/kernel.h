@@ -84,6 +84,12 @@ enum class Operation : uint8_t {
   // (pointer): each thread of a warp names a row of eight i16 in scratch, and each eight rows are a
   // matrix. Thread t gets a word of each: its column t / 4, in the two rows from 2 * (t % 4) on.
   kLoadTransposed,
+
+  // For the cooperative unit `n`, by a whole warp. A matrix is two operands: its corner in scratch,
+  // and the words from one line to the next.
+  kMatrixSums,  // (initial value): a variable that holds a matrix of sums, in an unknown layout.
+  kMatrixMultiply,  // (sums, rows, columns): adds a product to it.
+  kMatrixStore,     // (sums, to)
 };
 
 // AMX holds 32 x 32 sums, and multiplies 16 words of depth at a step. A matrix is two operands: its

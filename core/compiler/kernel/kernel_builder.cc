@@ -165,6 +165,28 @@ Scalar KernelBuilder::MatrixStep(MatrixUnit::Id unit, Scalar sums, Scalar row_wo
               sums.type());
 }
 
+KernelBuilder::Variable KernelBuilder::NewMatrixSums(MatrixUnit::Id unit, Scalar initial) {
+  const Value value = Emit(initial);
+  return {Append({kMatrixSums, TypeOf(value), {value}, static_cast<int>(unit)}), initial.type()};
+}
+
+void KernelBuilder::UseMatrixSums(Operation operation, Variable sums,
+                                  absl::Span<const Matrix> matrices) {
+  Values operands = {sums.slot};
+  for (const Matrix& matrix : matrices) {
+    operands.insert(operands.end(), {matrix.corner, Constant({}, matrix.stride)});
+  }
+  Append({operation, TypeOf(sums.slot), operands, kernel_.instructions[sums.slot].immediate});
+}
+
+void KernelBuilder::MultiplyMatrices(Variable sums, Matrix rows, Matrix columns) {
+  UseMatrixSums(kMatrixMultiply, sums, {rows, columns});
+}
+
+void KernelBuilder::StoreMatrix(Variable sums, Matrix to) {
+  UseMatrixSums(kMatrixStore, sums, {to});
+}
+
 Scalar KernelBuilder::Amx(AmxStep step, Values operands) {
   constexpr ScalarType kBool = ScalarType::kBool;
   return Wrap(Append({kAmx, {kBool}, std::move(operands), static_cast<int>(step)}), kBool);

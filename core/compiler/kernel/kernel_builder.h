@@ -109,6 +109,15 @@ class KernelBuilder {
   void AwaitCopies(int groups_left);
   Scalar LoadTransposed(Value row);
 
+  // For a cooperative matrix unit. Only these may use the variable.
+  struct Matrix {
+    Value corner;
+    int stride;  // In words.
+  };
+  Variable NewMatrixSums(MatrixUnit::Id unit, Scalar initial);
+  void MultiplyMatrices(Variable sums, Matrix rows, Matrix columns);
+  void StoreMatrix(Variable sums, Matrix to);
+
  private:
   using PureKey = std::tuple<Operation, Opcode, ScalarType, int, Values, int64_t>;
 
@@ -144,6 +153,7 @@ class KernelBuilder {
   void Remember(Scalar x, Value value);
   std::vector<Value> BuildBlock(absl::FunctionRef<void()> body);
   Scalar Counter(Operation operation, int64_t count);
+  void UseMatrixSums(Operation operation, Variable sums, absl::Span<const Matrix> matrices);
   void Loop(const Instruction& loop, int64_t extent, absl::FunctionRef<void(Scalar)> body);
 
   // In emit_values.cc.

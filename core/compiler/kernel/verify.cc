@@ -11,6 +11,7 @@ namespace {
 using Types = absl::Span<const ValueType>;
 
 constexpr ValueType kBoolean{ScalarType::kBool};
+constexpr ValueType kCount{ScalarType::kI64};
 
 bool IsInteger(const ValueType& type) { return !type.is_pointer && !IsFloat(type.element); }
 
@@ -89,12 +90,15 @@ class Verifier {
       case kCopyAsync: return are({kPointerType, kPointerType, kBoolean});
       case kLoadTransposed:
       case kPrefetch: return are({kPointerType});
+      case kMatrixMultiply: return are({at.type, kPointerType, kCount, kPointerType, kCount});
+      case kMatrixStore: return are({at.type, kPointerType, kCount});
+      case kMatrixSums:
       case kVariable:
       case kGet:
       case kReturn:
       case kWarpShuffle: return are({at.type});
       case kSet: return count == 2 && operands[0] == operands[1];
-      case kFor: return are({{ScalarType::kI64}});
+      case kFor: return are({kCount});
       case kWhile:
       case kIf: return are({kBoolean});
       case kCall: return CallFits(at, operands);

@@ -24,6 +24,21 @@ class SpirvGenerator final : public CodeGenerator {
   const Architecture architecture_;
 };
 
+std::vector<MatrixUnit> UnitsOf(const Architecture& architecture) {
+  std::vector<MatrixUnit> units;
+  for (MatrixUnit unit : GpuUnitsOf("vulkan")) {
+    const bool is_half = unit.id == MatrixUnit::Id::kCooperativeHalf;
+    const MatrixShape& shape = is_half ? architecture.half_matrix : architecture.int8_matrix;
+    // With narrower subgroups, a tile that gave each a matrix would not fit in shared memory.
+    if (shape.rows == 0 || architecture.subgroup_size < shape.columns) continue;
+    unit.rows = shape.rows;
+    unit.columns = shape.columns;
+    unit.step_words = shape.depth / unit.terms;
+    units.push_back(unit);
+  }
+  return units;
+}
+
 }  // namespace
 
 Target SpirvTarget(const Architecture& architecture) {
@@ -34,6 +49,7 @@ Target SpirvTarget(const Architecture& architecture) {
           .has_f64 = architecture.has_f64,
           .has_exact_division = architecture.has_exact_division,
           .subnormals = architecture.keeps_subnormals ? Subnormals::kFast : Subnormals::kFlushed,
+          .matrix_units = UnitsOf(architecture),
           .gpu = GpuLimits{.warp_size = architecture.subgroup_size,
                            .shared_bytes = kSharedBytes,
                            .buffer_bytes = int64_t{architecture.buffer_mebibytes} << 20,

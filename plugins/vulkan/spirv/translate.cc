@@ -8,6 +8,7 @@
 #include "plugins/vulkan/launch.h"
 #include "plugins/vulkan/spirv/arithmetic.h"
 #include "plugins/vulkan/spirv/gather_calls.h"
+#include "plugins/vulkan/spirv/matrices.h"
 #include "plugins/vulkan/spirv/memory.h"
 
 namespace tenon::vulkan {
@@ -243,16 +244,35 @@ class Translator {
     }
   }
 
+  CooperativeUnit UnitOf(const Instruction& at) {
+    return {code_, static_cast<MatrixUnit::Id>(at.immediate)};
+  }
+
+  SharedMatrix MatrixAt(const Instruction& at, int operand) {
+    return {memory_.SharedWord(values_[at.operands[operand]].pointer),
+            code_.Word(*AsConstant(at.operands[operand + 1]))};
+  }
+
+  void UseMatrixSums(const Instruction& at) {
+    const Function::Variable sums = values_[at.operands[0]].variables[0];
+    const SharedMatrix first = MatrixAt(at, 1);
+    if (at.operation == kMatrixStore) return UnitOf(at).Store(sums, first);
+    UnitOf(at).Multiply(sums, first, MatrixAt(at, 3));
+  }
+
   // A GPU counts faster in 32 bits, so that is done wherever the count is known to fit.
   void EmitFor(Value id, const Instruction& loop) {
     const std::optional<int64_t> known = AsConstant(loop.operands[0]);
     const bool is_short = known && *known >= 0 && *known <= INT32_MAX;
     const ScalarType type = is_short ? kI32 : TypeOf(loop.operands[0]);
     const Id count = is_short ? code_.Word(*known) : Lane(loop.operands[0], 0);
-    code_.For(type, count, [&](Id step) {
+    const auto body = [&](Id step) {
       values_[id].lanes = {Resize(code_, step, type, loop.type.element)};
       EmitBlock(loop.blocks[0]);
-    });
+    };
+    const bool is_rolled = loop.immediate == 1;
+    code_.For(type, count, body,
+              is_rolled ? spv::LoopControlDontUnrollMask : spv::LoopControlMaskNone);
   }
 
   void EmitWhile(const Instruction& loop) {
@@ -307,6 +327,7 @@ class Translator {
       case kVariable: return EmitVariable(at);
       case kGet:
         return ForEachLane(lanes, [&](int i) { return code_.Get(values_[first].variables[i]); });
+      case kMatrixSums: return {.variables = {UnitOf(at).NewSums(Lane(first, 0))}};
       case kCallIf: return EmitCallIf(at);
       case kReturn: return values_[first];
       default: return Refuse(at, Name(at.operation));
@@ -338,6 +359,8 @@ class Translator {
       case kScatter: EmitStore(at); break;
       case kAtomic: EmitAtomic(at); break;
       case kSet: EmitSet(at); break;
+      case kMatrixMultiply:
+      case kMatrixStore: UseMatrixSums(at); break;
       case kBarrier: Barrier(); break;
       case kFor: EmitFor(id, at); break;
       case kWhile: EmitWhile(at); break;

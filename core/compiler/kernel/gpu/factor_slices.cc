@@ -187,6 +187,11 @@ Scalar FactorSlices::Read(Scalar step, Scalar first_line, Scalar line, Scalar de
   return builder_.LoadNow(kWord, shared_, SharedPosition(step, at));
 }
 
+KernelBuilder::Matrix FactorSlices::MatrixAt(Scalar step, Scalar first_line, Scalar depth) {
+  return {builder_.AddressOf(kWord, shared_, SharedPosition(step, {first_line, depth})),
+          line_stride()};
+}
+
 Scalar FactorSlices::TermBits() const {
   if (!form_.unit) return word_;
   return *Narrowed(form_.unit->factors, form_.stage.folds[0].elements[side_.factor]);

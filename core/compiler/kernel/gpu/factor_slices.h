@@ -31,6 +31,7 @@ struct BlockProductForm {
   Side rows;
   Side columns;
 
+  bool is_cooperative() const { return unit && unit->form == MatrixUnit::Form::kCooperative; }
   int terms_in_word() const { return unit ? unit->terms : 1; }
 };
 
@@ -60,6 +61,8 @@ class FactorSlices {
   // Consecutive words of a line, from `depth` on. A factor that is copied across can be read only
   // as fragments are: with eight lines to a warp, and four words to a thread.
   Scalar Read(Scalar step, Scalar first_line, Scalar line, Scalar depth, int words);
+  // The same for a cooperative unit, which reads whole lines by itself.
+  KernelBuilder::Matrix MatrixAt(Scalar step, Scalar first_line, Scalar depth);
 
   // A term as words hold it, in the axes of the product.
   Scalar TermBits() const;

@@ -102,6 +102,7 @@ class SweepEmitter {
     }
     form.unit = ChooseUnit(stage, {.of_factor = {form.rows.axes, form.columns.axes}},
                            builder_.context().target);
+    if (form.is_cooperative()) form.unit.reset();  // Threads must know which sums are theirs.
     return form;
   }
 

@@ -21,9 +21,16 @@ Stage InWords(const BlockProductForm& form) {
   return product;
 }
 
-int WarpSizeOf(MatrixUnit::Form layout) { return layout == MatrixUnit::Form::kMfma ? 64 : 32; }
+int WarpSizeOf(MatrixUnit::Form layout, const GpuLimits& gpu) {
+  if (layout == MatrixUnit::Form::kCooperative) return gpu.warp_size;
+  return layout == MatrixUnit::Form::kMfma ? 64 : 32;
+}
 
 }  // namespace
+
+int LeastTileColumns(const MatrixUnit& unit, const GpuLimits& gpu) {
+  return std::max(kMinTileColumns, kBlockThreads / gpu.warp_size / kWarpRows * unit.columns);
+}
 
 TileProduct::TileProduct(KernelBuilder& builder, BlockProductForm form, MatrixUnit::Form layout)
     : builder_(builder),
@@ -33,9 +40,11 @@ TileProduct::TileProduct(KernelBuilder& builder, BlockProductForm form, MatrixUn
       type_(in_words_.folds[0].initial[0].type()),
       point_(builder, in_words_),
       thread_(builder.Thread(kBlockThreads)),
-      warp_columns_(kBlockThreads / WarpSizeOf(layout) / kWarpRows),
-      fragments_(FragmentsOf(layout, FloorMod(thread_, WarpSizeOf(layout)))),
-      warp_(Delinearize(FloorDiv(thread_, WarpSizeOf(layout)), {kWarpRows, warp_columns_})),
+      warp_size_(WarpSizeOf(layout, *builder.context().target.gpu)),
+      warp_columns_(kBlockThreads / warp_size_ / kWarpRows),
+      fragments_(form_.is_cooperative() ? Fragments{.columns = form_.unit->columns}
+                                        : FragmentsOf(layout, FloorMod(thread_, warp_size_))),
+      warp_(Delinearize(FloorDiv(thread_, warp_size_), {kWarpRows, warp_columns_})),
       rows_(builder, form_, form_.rows, in_words_, point_, thread_),
       columns_(builder, form_, form_.columns, in_words_, point_, thread_) {}
 
@@ -89,8 +98,26 @@ std::vector<TilePoint> TileProduct::Places() const {
   return places;
 }
 
+// Of the warp's matrices of a cooperative unit, in row-major order.
+std::vector<TilePoint> TileProduct::MatrixCorners() const {
+  std::vector<TilePoint> corners;
+  for (int down = 0; down < fragments_down(); ++down) {
+    for (int row = 0; row < kFragmentRows; row += form_.unit->rows) {
+      for (int across = 0; across < fragments_across(); ++across) {
+        corners.push_back({FirstRow(down) + row, FirstColumn(across)});
+      }
+    }
+  }
+  return corners;
+}
+
 // A unit has a variable for each fragment, in row-major order. Otherwise each sum has its own.
 Variables TileProduct::NewSums(Scalar initial) {
+  if (form_.is_cooperative()) {
+    Variables sums(MatrixCorners().size());
+    for (KernelBuilder::Variable& sum : sums) sum = builder_.NewMatrixSums(form_.unit->id, initial);
+    return sums;
+  }
   const int lanes = form_.unit ? static_cast<int>(fragments_.sum_rows.size()) : 1;
   return NewVariables(builder_, State(Places().size() / lanes, initial), lanes);
 }
@@ -150,6 +177,15 @@ void TileProduct::MultiplyOnUnit(const Variables& sums, Scalar step, Scalar roun
   }
 }
 
+void TileProduct::MultiplyCooperatively(const Variables& sums, Scalar step, Scalar round) {
+  const Scalar depth = round * form_.unit->step_words;
+  const std::vector<TilePoint> corners = MatrixCorners();
+  for (size_t i = 0; i < corners.size(); ++i) {
+    const KernelBuilder::Matrix rows = rows_.MatrixAt(step, corners[i].row, depth);
+    builder_.MultiplyMatrices(sums[i], rows, columns_.MatrixAt(step, corners[i].column, depth));
+  }
+}
+
 void TileProduct::MultiplyPlainly(const Variables& sums, Scalar step, Scalar round) {
   using Lines = HashMap<Scalar, Scalars>;  // The terms of each line that has been read.
   const auto terms_of = [&](FactorSlices& factor, Lines& read, Scalar line) {
@@ -177,6 +213,10 @@ void TileProduct::MultiplyPlainly(const Variables& sums, Scalar step, Scalar rou
 }
 
 void TileProduct::MultiplySlice(const Variables& sums, Scalar step) {
+  if (form_.is_cooperative()) {
+    return builder_.For(scalars_.Index(kSliceWords / form_.unit->step_words),
+                        [&](Scalar round) { MultiplyCooperatively(sums, step, round); });
+  }
   const int round_words = form_.unit ? fragments_.parts * read_words() : kVectorWords;
   builder_.For(scalars_.Index(kSliceWords / round_words), [&](Scalar round) {
     form_.unit ? MultiplyOnUnit(sums, step, round) : MultiplyPlainly(sums, step, round);
@@ -209,6 +249,24 @@ void TileProduct::AccumulateApart(const Variables& sums, Scalar first_slice, int
   }
 }
 
+// Puts a row of the warp's fragments in shared memory.
+void TileProduct::StageSums(const Variables& sums, int down) {
+  const bool is_cooperative = form_.is_cooperative();
+  const std::vector<TilePoint> places = is_cooperative ? MatrixCorners() : Places();
+  const Scalars values = is_cooperative ? Scalars() : Values(sums);
+  const size_t share = places.size() / fragments_down();
+  for (size_t i = down * share; i < (down + 1) * share; ++i) {
+    const Scalar row = places[i].row - down * kMinTileRows;
+    const Scalar position = row * staging_stride() + places[i].column;
+    if (is_cooperative) {
+      builder_.StoreMatrix(sums[i],
+                           {builder_.AddressOf(kWord, shared_, position), staging_stride()});
+    } else {
+      builder_.Store(shared_, position, Bitcast(values[i], kWord));
+    }
+  }
+}
+
 void TileProduct::StoreStaged(Scalar first_row) {
   const int last_axis = form_.columns.axes.back();
   const int lanes = std::gcd(kVectorWords, in_words_.parallel[last_axis]);
@@ -230,17 +288,9 @@ void TileProduct::StoreStaged(Scalar first_row) {
 // One row of each warp's fragments at a time goes through shared memory, so that the stores are
 // written once, as a loop, and neighbours store neighbours.
 void TileProduct::Store(const Variables& sums) {
-  const std::vector<TilePoint> places = Places();
-  const Scalars values = Values(sums);
-  const size_t share = places.size() / fragments_down();
-  const auto stage = [&](int down) {
-    for (size_t i = down * share; i < (down + 1) * share; ++i) {
-      const Scalar row = places[i].row - down * kMinTileRows;
-      builder_.Store(shared_, row * staging_stride() + places[i].column, Bitcast(values[i], kWord));
-    }
-  };
   builder_.For(scalars_.Index(fragments_down()), [&](Scalar down) {
-    for (int i = 0; i < fragments_down(); ++i) builder_.If(Eq(down, i), [&] { stage(i); });
+    for (int i = 0; i < fragments_down(); ++i)
+      builder_.If(Eq(down, i), [&] { StageSums(sums, i); });
     builder_.Barrier();
     StoreStaged(rows_.origin() + down * kMinTileRows);
     builder_.Barrier();

@@ -16,6 +16,9 @@ inline constexpr int kWarpRows = 2;
 inline constexpr int kMinTileRows = kWarpRows * kFragmentRows;
 inline constexpr int kMinTileColumns = 64;
 
+// A tile has no fewer columns than this, so that each warp has a fragment of a cooperative unit.
+int LeastTileColumns(const MatrixUnit& unit, const GpuLimits& gpu);
+
 // A place in the tile.
 struct TilePoint {
   Scalar row;
@@ -44,7 +47,7 @@ class TileProduct {
   // The same, but keeps the rounding errors of many such calls from growing.
   void AccumulateApart(const Variables& sums, Scalar first_slice, int64_t count);
 
-  // Of each of this thread's sums.
+  // Of each of this thread's sums. A cooperative unit does not tell.
   std::vector<TilePoint> Places() const;
   Scalars Values(const Variables& sums);
   // Does the stage's stores.
@@ -57,6 +60,7 @@ class TileProduct {
   int fragments_across() const { return form_.columns.tile / warp_columns_ / fragments_.columns; }
   Scalar FirstRow(int down) const;
   Scalar FirstColumn(int across) const;
+  std::vector<TilePoint> MatrixCorners() const;
   Scalar LaneOf(Scalar vector, int lanes, int lane);
   Variables NewSums(Scalar initial);
 
@@ -64,8 +68,10 @@ class TileProduct {
   Scalar ReadFragment(FactorSlices& factor, Scalar step, Scalar first_line, Scalar round);
   Scalar StepWords(const Scalars& lines, int step);
   void MultiplyOnUnit(const Variables& sums, Scalar step, Scalar round);
+  void MultiplyCooperatively(const Variables& sums, Scalar step, Scalar round);
   void MultiplyPlainly(const Variables& sums, Scalar step, Scalar round);
   void MultiplySlice(const Variables& sums, Scalar step);
+  void StageSums(const Variables& sums, int down);
   void StoreStaged(Scalar first_row);
 
   KernelBuilder& builder_;
@@ -75,6 +81,7 @@ class TileProduct {
   const ScalarType type_;
   Point point_;
   const Scalar thread_;
+  const int warp_size_;
   const int warp_columns_;
   const Fragments fragments_;
   const Index warp_;  // This thread's warp's row and column in the block.

@@ -10,6 +10,8 @@ namespace {
 constexpr int kMaxSide = 128;
 // About one for each multiprocessor of a large GPU. With fewer, smaller tiles are used.
 constexpr int64_t kEnoughBlocks = 128;
+// Two padded slices, as all units but NVIDIA's have.
+constexpr int64_t kSharedBytesPerLine = sizeof(int32_t) * 2 * (kSliceWords + kVectorWords);
 
 // How many there are along the batches, the rows and the columns.
 Dims Tiles(const BlockProductForm& form, const MatrixAxes& axes) {
@@ -19,19 +21,22 @@ Dims Tiles(const BlockProductForm& form, const MatrixAxes& axes) {
           CeilDiv(ProductOf(extents, form.columns.axes), form.columns.tile)};
 }
 
-// The sides double in turn while they are mostly filled and enough blocks are left.
-BlockProductForm ChooseForm(const Stage& product, const MatrixAxes& axes, const MatrixUnit& unit) {
+// The sides double in turn while they are mostly filled, they fit, and enough blocks are left.
+BlockProductForm ChooseForm(const Stage& product, const MatrixAxes& axes, const MatrixUnit& unit,
+                            const GpuLimits& gpu) {
   const int b = ColumnFactor(product, axes);
   BlockProductForm form{.stage = product,
                         .unit = unit,
                         .summed = AxisRange(product.parallel.size(), product.rank()),
                         .rows = {1 - b, axes.of_factor[1 - b], kMinTileRows},
-                        .columns = {b, axes.of_factor[b], kMinTileColumns}};
+                        .columns = {b, axes.of_factor[b], LeastTileColumns(unit, gpu)}};
   for (BlockProductForm::Side* side : {&form.rows, &form.columns, &form.rows}) {
     const int64_t extent = ProductOf(product.parallel, side->axes);
     const int larger = std::min(2 * side->tile, kMaxSide);
     const bool is_filled = 3 * RoundUp(extent, larger) <= 4 * RoundUp(extent, side->tile);
-    if (is_filled && Product(Tiles(form, axes)) >= 2 * kEnoughBlocks) side->tile = larger;
+    const int lines = form.rows.tile + form.columns.tile - side->tile + larger;
+    const bool fits = lines * kSharedBytesPerLine <= gpu.shared_bytes;
+    if (is_filled && fits && Product(Tiles(form, axes)) >= 2 * kEnoughBlocks) side->tile = larger;
   }
   return form;
 }
@@ -44,7 +49,7 @@ bool EmitWarpProduct(KernelBuilder& builder, const Stage& stage) {
   const std::optional<MatrixUnit> unit = ChooseUnit(stage, *axes, builder.context().target);
   if (!unit) return false;
 
-  const BlockProductForm form = ChooseForm(stage, *axes, *unit);
+  const BlockProductForm form = ChooseForm(stage, *axes, *unit, *builder.context().target.gpu);
   const Dims tiles = Tiles(form, *axes);
   TileProduct product(builder, form, unit->form);
   product.Place(builder.Scratch(kWord, product.SharedWords()));
