@@ -2,8 +2,8 @@
 // that lavapipe can play the GPUs that a test needs.
 //
 //   TENON_SHIM_LOADER   the real loader
-//   TENON_SHIM_PLAYS    discrete, four, moltenvk, old_lavapipe, no_int8, small_heap, small_grids or
-//   idle
+//   TENON_SHIM_PLAYS    any of discrete, four, moltenvk, old_lavapipe, no_int8, small_heap,
+//                       small_grids, idle and faulty
 #include <dlfcn.h>
 #include <vulkan/vulkan_core.h>
 
@@ -99,7 +99,7 @@ VkResult CreatePipelineCache(VkDevice device, const VkPipelineCacheCreateInfo* i
 }
 
 void Dispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
-  REAL(vkCmdDispatch)(commands, Plays("idle") ? 0 : x, y, z);
+  REAL(vkCmdDispatch)(commands, Plays("idle") ? 0 : x, Plays("faulty") ? UINT32_MAX : y, z);
 }
 
 VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo* work, VkFence fence) {

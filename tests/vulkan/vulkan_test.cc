@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <csignal>
 #include <numeric>
 
 #include "loader/host.h"
@@ -70,6 +71,13 @@ class Vulkan : public testing::Test {
  private:
   void* shim_ = nullptr;
 };
+
+// The other tests rely on this.
+TEST_F(Vulkan, AMessageOfTheValidationLayerEndsATest) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(RunOn(NewClient("idle faulty"), kTwoKernels, Filled(1, {64, 64})),
+              testing::KilledBySignal(SIGTRAP), "");
+}
 
 TEST_F(Vulkan, ListsASoftwareDriverOnlyWhenAsked) {
   scratch_.SetVariable("TENON_VULKAN_SOFTWARE", std::nullopt);

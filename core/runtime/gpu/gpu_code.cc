@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/status.h"
+#include "core/runtime/constants.h"
 #include "core/runtime/gpu/launch_window.h"
 #include "core/runtime/profile.h"
 
@@ -136,11 +137,7 @@ absl::Status GpuCode::FindFunctions() {
 }
 
 absl::Status GpuCode::UploadConstants(Device& device) {
-  const auto room = [](const std::string& constant) {
-    return RoundUp(constant.size(), kBufferAlignment);
-  };
-  int64_t bytes = 0;
-  for (const std::string& constant : plan_.constants) bytes += room(constant);
+  const int64_t bytes = ConstantBytes(plan_);
   constants_.resize(plan_.constants.size());
   if (bytes == 0) return absl::OkStatus();
 
@@ -152,17 +149,8 @@ absl::Status GpuCode::UploadConstants(Device& device) {
                bytes));
   }
   constant_memory_ = context_.Own(memory, context_.calls().free);
-  return device.Run([&](Stream& stream) {
-    char* next = static_cast<char*>(memory);
-    for (size_t i = 0; i < constants_.size(); ++i) {
-      const std::string& constant = plan_.constants[i];
-      constants_[i] = next;
-      TENON_RETURN_IF_ERROR(stream.Upload(
-          next, {const_cast<char*>(constant.data()), static_cast<int64_t>(constant.size())}));
-      next += room(constant);
-    }
-    return absl::OkStatus();
-  });
+  TENON_ASSIGN_OR_RETURN(constants_, PlaceConstants(plan_, device, memory));
+  return absl::OkStatus();
 }
 
 void GpuCode::OfferProducts(MatrixLibrary& library) {

@@ -6,6 +6,7 @@
 
 #include "core/base/status.h"
 #include "core/runtime/gpu/event_timer.h"
+#include "core/runtime/packed_transfer.h"
 
 namespace tenon::gpu {
 namespace {
@@ -41,23 +42,16 @@ absl::Status GpuStream::CopyFromPeer(void* to, const void* from, int64_t bytes) 
 
 absl::Status GpuStream::Upload(void* to, const HostArray& from) {
   TENON_RETURN_IF_ERROR(Flush());
-  std::unique_ptr<char[]> packed;
-  if (!from.IsRowMajor()) {
-    packed = std::make_unique_for_overwrite<char[]>(from.bytes());
-    Pack(packed.get(), from);
-  }
-  return stream_.Upload(static_cast<char*>(to),
-                        packed ? packed.get() : static_cast<char*>(from.data), from.bytes());
+  return UploadPacked(from, [&](const char* bytes) {
+    return stream_.Upload(static_cast<char*>(to), bytes, from.bytes());
+  });
 }
 
 absl::Status GpuStream::Download(const HostArray& to, const void* from) {
   TENON_RETURN_IF_ERROR(Flush());
-  const auto* source = static_cast<const char*>(from);
-  if (to.IsRowMajor()) return stream_.Download(static_cast<char*>(to.data), source, to.bytes());
-  const auto packed = std::make_unique_for_overwrite<char[]>(to.bytes());
-  TENON_RETURN_IF_ERROR(stream_.Download(packed.get(), source, to.bytes()));
-  Unpack(to, packed.get());
-  return absl::OkStatus();
+  return DownloadPacked(to, [&](char* bytes) {
+    return stream_.Download(bytes, static_cast<const char*>(from), to.bytes());
+  });
 }
 
 absl::Status GpuStream::Await() {
