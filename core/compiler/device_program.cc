@@ -76,6 +76,7 @@ absl::StatusOr<ShownProgram> ShowDeviceProgram(absl::string_view program,
   partition::Settings settings = PartitionSettings(options);
   settings.asks_partitioners = false;
   TENON_RETURN_IF_ERROR(partition::Partition(module, settings).status());
+  if (options.grid.size() > 1) partition::BucketCollectives(module, options.grid.size());
   return ShownProgram{"mlir", hlo::Write(module)};
 }
 

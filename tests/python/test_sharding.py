@@ -110,6 +110,8 @@ def test_the_compiled_text_is_that_of_one_device():
     x = jax.device_put(X, NamedSharding(make_mesh(2, 2), P("x", "y")))
     text = jax.jit(lambda v: v @ v.T).lower(x).compile().as_text()
     assert re.search(r"f32\[6,12\].* all-reduce\(", text)
+    bucket = jax.jit(lambda v: (v.sum(0), (v * v).sum(0))).lower(x).compile().as_text()
+    assert bucket.count(" all-reduce(") == 1
     for function in FUNCTIONS.values():
         assert "f32[6,12]" in jax.jit(function).lower(x).compile().as_text()
 
@@ -121,6 +123,25 @@ def test_an_unreduced_result_holds_addends():
         parts = jax.reshard(x, P(unreduced={"x"}))
         assert [s.data.tolist() for s in parts.addressable_shards] == [[0, 1, 0, 0], [0, 0, 2, 3]]
         assert jax.reshard(parts + parts, P()).tolist() == [0, 2, 4, 6]
+
+
+def test_addends_pass_through_a_scan_and_are_summed_once():
+    mesh = Mesh(make_mesh(2).devices, ("x",), axis_types=(jax.sharding.AxisType.Explicit,))
+
+    def product(_, rows):
+        addends = jnp.dot(rows.T, rows, out_sharding=P(unreduced={"x"}))
+        return None, addends.astype(jnp.float32)
+
+    @jax.jit
+    def products(stack):
+        addends = lax.scan(product, None, stack)[1]
+        return jax.reshard(lax.scan(lambda _, layer: (None, -layer), None, addends)[1], P())
+
+    stack = np.arange(24, dtype=np.float16).reshape(3, 4, 2) % 5
+    with jax.set_mesh(mesh):
+        x = jax.device_put(stack, P(None, "x"))
+        assert_array_equal(products(x), -stack.swapaxes(1, 2) @ stack)
+        assert products.lower(x).compile().as_text().count(" all-reduce(") == 1
 
 
 def test_pmap():

@@ -123,8 +123,9 @@ Division DivideAs(const hlo::Op& op, const Rule& rule, const Assignment& assignm
     const bool is_result = i >= op.operands.size();
     const Rule::Array& array = rule.arrays[i];
     Sharding sharding = ShardingInOp(rule, array, assignment, shardings[array.value]);
-    sharding.addends =
-        is_sum && (is_result || i == rule.start) ? Concatenate(passed, reduced) : passed;
+    const bool is_index = !is_result && rule.first_index && i >= *rule.first_index;
+    if (!is_index) sharding.addends = passed;
+    if (is_sum && (is_result || i == rule.start)) sharding.addends = Concatenate(passed, reduced);
     (is_result ? division.results : division.operands).push_back(std::move(sharding));
   }
   return division;

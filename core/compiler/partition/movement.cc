@@ -212,6 +212,7 @@ Values WriteSlice(Site& site) {
 }
 
 void DynamicSliceRule(RuleBuilder& b) {
+  b.rule.first_index = 1;
   for (int axis = 0; axis < b.rank(0); ++axis) {
     if (b.dims(0)[axis] == b.dims(b.result())[axis]) {
       b.Tie(b.Alike(axis));
@@ -235,6 +236,7 @@ Values WriteDynamicSlice(Site& site) {
 }
 
 void DynamicUpdateSliceRule(RuleBuilder& b) {
+  b.rule.first_index = 2;
   for (int axis = 0; axis < b.rank(0); ++axis) {
     const int64_t slack = b.dims(0)[axis] - b.dims(1)[axis];
     const std::vector<ArrayAxis> updated = {{0, axis}, {b.result(), axis}};

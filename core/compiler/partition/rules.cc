@@ -135,6 +135,12 @@ Values WriteContraction(Site& site) {
   return WriteAsItIs(site);
 }
 
+// Between floats it is linear, but for its rounding.
+void Convert(RuleBuilder& b) {
+  Alike(b);
+  b.rule.is_linear = IsFloat(b.shape(0).type) && IsFloat(b.shape(b.result()).type);
+}
+
 struct Row {
   absl::string_view name;  // Of an op, or after @ of a custom call's target.
   void (*build)(RuleBuilder&);
@@ -159,10 +165,11 @@ constexpr Row kRows[] = {
     {"cholesky", Batched<2>},
     {"collective_permute", Alike},
     {"concatenate", ConcatenateRule, WriteConcatenate, kLinear},
+    {"convert", Convert},
     {"convolution", ConvolutionRule, WriteConvolution},
     {"dot_general", DotGeneral, WriteContraction},
-    {"dynamic_slice", DynamicSliceRule, WriteDynamicSlice},
-    {"dynamic_update_slice", DynamicUpdateSliceRule, WriteDynamicUpdateSlice},
+    {"dynamic_slice", DynamicSliceRule, WriteDynamicSlice, kLinear},
+    {"dynamic_update_slice", DynamicUpdateSliceRule, WriteDynamicUpdateSlice, kLinear},
     {"fft", Fft},
     {"gather", GatherRule, WriteGather},
     {"map", Alike},
@@ -204,7 +211,7 @@ std::optional<Rule> RuleFor(const hlo::Function& function, const hlo::Op& op) {
   if (!row) return std::nullopt;
   RuleBuilder builder(function, op);
   row->build(builder);
-  builder.rule.is_linear = row->is_linear;
+  builder.rule.is_linear |= row->is_linear;
   builder.rule.write = row->write;
   return builder.Finish();
 }
