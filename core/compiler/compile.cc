@@ -98,6 +98,7 @@ constexpr Pass kPasses[] = {
     {"fuse-products", kOptimizingForCpu, Plain<FuseProducts>},
     {"fuse-sweeps", kOptimizingForGpu, ForTarget<FuseSweeps>},
     {"join-axes", kOptimizing, Plain<JoinAxes>},
+    {"merge-updates", kOptimizingForCpu, ForTarget<MergeUpdates>},
     {"unroll-few-rows", kOptimizingForCpu, Plain<UnrollFewRows>},
     {"split-folds", kOptimizing, ForTarget<SplitFolds>},
     {"expand-scatters", kOptimizingForGpu, ForTarget<ExpandScatters>},

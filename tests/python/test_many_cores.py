@@ -23,6 +23,12 @@ SCRIPT = """
     def order(x):
         return jnp.argsort(x, axis=0)
 
+    def stacks(x):
+        def step(v, _):
+            return v * 1.5, (v + 1, v > 0, (v * v).astype(jnp.float16), v[::-1], v[:, :300] - 2)
+
+        return lax.scan(step, x, length=3)[1]
+
     few = rng.integers(-2, 3, 300_007)  # The greatest key of each type is that of padding too.
     rows = [floats(1 << 20), floats(70_001, 3), few.astype(np.uint8), few + (2**63 - 3)]
     for x in rows:
@@ -35,6 +41,7 @@ SCRIPT = """
         jax.jit(product)(floats(1024, 1024), floats(1024, 1024)),
         jnp.einsum("bik,bjk->bij", floats(3, 301, 170), floats(3, 205, 170)),
         jax.jit(weight_gradient)(floats(8192, 128), floats(8192, 384)),
+        *jax.jit(stacks)(floats(256, 500)),
         jax.nn.softmax(floats(200, 333)),
         jnp.sum(floats(600, 500), axis=0),
         jax.jit(lax.dynamic_update_slice)(floats(3, 400, 130), floats(1, 400, 130), (1, 0, 0)),
@@ -55,3 +62,6 @@ def test_the_cut_follows_the_cores_and_changes_no_bit(python, tmp_path):
         tasks = [int(count) for count in re.findall(r": (\d+) tasks", kernels)]
         assert max(tasks) >= 56
         assert name != "order" or 64 in tasks  # The runs.
+    loop = next(tmp_path.glob("*jit_stacks*/*.plan")).read_text().partition("repeat")[2]
+    assert 1 <= len(re.findall("launch.*dynamic_update_slice", loop)) <= 3
+    assert "copy" not in loop

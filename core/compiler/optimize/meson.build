@@ -16,6 +16,7 @@ core_sources += files(
   'maps.cc',
   'merge_pair.cc',
   'merge_stages.cc',
+  'merge_updates.cc',
   'narrow_updates.cc',
   'order_nodes.cc',
   'overlap_exchanges.cc',

@@ -61,6 +61,10 @@ void UnrollFewRows(Graph& graph);
 // Removes the nodes, stores, carried tensors and results of branches that nothing needs.
 void RemoveUnused(Graph& graph);
 
+// For CPUs of many cores: makes one stage of independent updates at the same place in their
+// tensors.
+void MergeUpdates(Graph& graph, const Target& target);
+
 // Cuts a long reduction or scan into partial ones: where it has too few results to keep the device
 // busy, and where its rounding errors would pile up. The cut depends on shapes alone, so results do
 // not depend on the number of threads.
