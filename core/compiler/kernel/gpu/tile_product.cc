@@ -217,17 +217,19 @@ void TileProduct::MultiplySlice(const Variables& sums, Scalar step) {
     return builder_.For(scalars_.Index(kSliceWords / form_.unit->step_words),
                         [&](Scalar round) { MultiplyCooperatively(sums, step, round); });
   }
-  const int round_words = form_.unit ? fragments_.parts * read_words() : kVectorWords;
-  builder_.For(scalars_.Index(kSliceWords / round_words), [&](Scalar round) {
-    form_.unit ? MultiplyOnUnit(sums, step, round) : MultiplyPlainly(sums, step, round);
-  });
+  if (!form_.unit) {  // Unrolled, it would read all its factors ahead.
+    return builder_.ForRolled(scalars_.Index(kSliceWords / kVectorWords),
+                              [&](Scalar round) { MultiplyPlainly(sums, step, round); });
+  }
+  builder_.For(scalars_.Index(kSliceWords / fragments_.parts / read_words()),
+               [&](Scalar round) { MultiplyOnUnit(sums, step, round); });
 }
 
 // Step s fetches slice s while it multiplies an earlier one, which is in another buffer.
 void TileProduct::Accumulate(const Variables& sums, Scalar first_slice, int64_t count) {
   const int lag = buffers() - 1;
   for (FactorSlices* factor : {&rows_, &columns_}) factor->Begin();
-  builder_.ForRolled(scalars_.Index(count + lag), [&](Scalar step) {
+  const auto take_step = [&](Scalar step) {
     builder_.If(Lt(step, count), [&] {
       for (FactorSlices* factor : {&rows_, &columns_}) factor->Fetch(first_slice + step, step);
     });
@@ -235,7 +237,10 @@ void TileProduct::Accumulate(const Variables& sums, Scalar first_slice, int64_t 
     for (FactorSlices* factor : {&rows_, &columns_}) factor->Publish(step);
     if (lag > 1) builder_.AwaitCopies(/*groups_left=*/lag - 1);
     builder_.Barrier();
-  });
+  };
+  // Unrolled, ordinary multiplications move past the barriers, and their factors stay alive.
+  const Scalar steps = scalars_.Index(count + lag);
+  form_.unit ? builder_.For(steps, take_step) : builder_.ForRolled(steps, take_step);
   for (int axis : form_.summed) point_[axis] = scalars_.Index(0);
 }
 
