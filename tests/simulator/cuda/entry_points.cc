@@ -77,7 +77,8 @@ Kernels Compile(Driver& driver, std::string_view image) {
   } else {
     ++driver.counters()["compiles"];
   }
-  return ptx::Decode(image.data(), {NewestPtx(driver.profile()), Capability(driver.profile())});
+  return ptx::Decode(std::string(image),
+                     {NewestPtx(driver.profile()), Capability(driver.profile())});
 }
 
 // CUDA_KERNEL_NODE_PARAMS_v1.
