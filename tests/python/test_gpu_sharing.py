@@ -56,6 +56,7 @@ def test_dlpack_shares_device_memory(on_gpu):
         np.testing.assert_array_equal(y, expected)
     assert jnp.from_dlpack(x, copy=True).unsafe_buffer_pointer() != x.unsafe_buffer_pointer()
     np.testing.assert_array_equal(np.from_dlpack(x, device="cpu"), x)
+    np.testing.assert_array_equal(np.from_dlpack(x), x)
 
     host = np.asarray(x)
     np.testing.assert_array_equal(jnp.from_dlpack(Foreign(x, 0, (6, 4), (1, 6))), host.T)
