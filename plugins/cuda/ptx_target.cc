@@ -118,14 +118,29 @@ void Annotate(llvm::Function& function, const std::string& name, int value) {
 #endif
 }
 
-// ptxas would otherwise spend the registers that a second block needs, to hide the first's waits.
-// Asking for that makes products in ordinary instructions spill.
-void LeaveRoomForTwoBlocks(llvm::Function& function) {
-  const auto is_mma = [](const llvm::Instruction& at) {
+int64_t CountCalls(const llvm::BasicBlock& block, llvm::StringRef prefix) {
+  return llvm::count_if(block, [&](const llvm::Instruction& at) {
     const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&at);
-    return call != nullptr && call->getCalledFunction()->getName().starts_with("llvm.nvvm.mma.");
-  };
-  if (llvm::any_of(llvm::instructions(function), is_mma)) Annotate(function, "minctasm", 2);
+    return call != nullptr && call->getCalledFunction()->getName().starts_with(prefix);
+  });
+}
+
+// By itself, ptxas spends the registers of a second block on one product on the tensor cores, and
+// spills to make room for one in a kernel of several ordinary products, as attention's gradient
+// has. Asking for two blocks makes any other kernel of products spill.
+void AskForBlocks(llvm::Function& function) {
+  constexpr int64_t kLeastProductSteps = 32;  // The multiply-adds in a product's basic block.
+  int on_tensor_cores = 0;
+  int ordinary = 0;
+  for (const llvm::BasicBlock& block : function) {
+    if (CountCalls(block, "llvm.nvvm.mma.") > 0) {
+      ++on_tensor_cores;
+    } else if (CountCalls(block, "llvm.fma.") >= kLeastProductSteps) {
+      ++ordinary;
+    }
+  }
+  if (on_tensor_cores == 1) return Annotate(function, "minctasm", 2);
+  if (on_tensor_cores == 0 && ordinary > 1) Annotate(function, "minctasm", 1);
 }
 
 class PtxBackEnd final : public GpuBackEnd {
@@ -210,7 +225,7 @@ class PtxBackEnd final : public GpuBackEnd {
     for (llvm::Function& function : module) {
       ChangeSignsAsIntegers(function);
       WidenSignChanges(function);
-      LeaveRoomForTwoBlocks(function);
+      AskForBlocks(function);
     }
     return CheckAllowList(module, "llvm.nvvm.");
   }

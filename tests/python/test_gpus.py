@@ -75,6 +75,6 @@ def test_every_workload_compiles_for_absent_gpus_without_spills(python):
     output = python(ROOT / "tests/gpu_code/check_programs.py", "workloads")
     rows = [line.split() for line in output.splitlines() if line.startswith(("sm_", "gfx"))]
     assert [row[0] for row in rows] == ["sm_53", "sm_80", "sm_90", "gfx90a", "gfx942", "gfx1100"]
-    for _, compiled, failed, unsupported, _, _, with_stack in rows:
+    for _, compiled, failed, unsupported, _, _, with_stack, _ in rows:
         assert int(compiled) > 0
         assert (failed, unsupported, with_stack) == ("0", "0", "0"), output
