@@ -52,13 +52,13 @@ def _enable_export(plugin: str) -> None:
         kind = on_device if x.sharding.memory_kind == "device" else pinned
         return DLDeviceType(kind), gpu.local_hardware_id
 
-    def export(x: Any, stream: Any = None, **kwargs: Any) -> Any:
+    def export(x: Any, stream: Any = None, *args: Any, **kwargs: Any) -> Any:
         dl_device, copy = kwargs.get("dl_device"), kwargs.get("copy")
         # A consumer that can use a GPU's memory names its stream. NumPy names nothing.
         needs_copy = stream is None and x.sharding.memory_kind == "device"
         wants_host = dl_device[0] == _HOST_DEVICE_TYPE if dl_device else needs_copy
         if not is_ours(x) or wants_host:
-            return to_dlpack(x, stream=stream, **kwargs)
+            return to_dlpack(x, stream, *args, **kwargs)
         if dl_device and tuple(dl_device) != device(x):
             raise BufferError(f"The array is on DLPack's device {device(x)}, not on {dl_device}.")
         return _share(jnp.array(x, copy=True) if copy else x, device(x))
