@@ -26,14 +26,15 @@ class Sampler {
     constexpr double kSpecials[] = {0,   0x1p-1074, 0x1p-1022, 0x1p-149, 0x1p-126, 0.5,       1,
                                     1.5, 2.5,       0x1p52,    0x1p127,  0x1p1023, kInfinity, kNan};
     const uint64_t sign = (random_() & 1) << (BitWidth(type) - 1);
+    const ScalarType like = BitWidth(type) == 64 ? kF64 : kF32;
     switch (random_() % 5) {
       case 0:
-        last_ = graph.Number(type, kSpecials[random_() % std::size(kSpecials)])->immediate;
+        last_ = graph.Number(like, kSpecials[random_() % std::size(kSpecials)])->immediate;
         break;
       case 1: last_ = random_() >> random_() % 2 * (random_() % 64); break;
       case 2: last_ = random_() & random_() & random_(); break;
       case 3:
-        last_ = graph.Number(type, std::ldexp(random_() % 4096, random_() % 60) / 64)->immediate;
+        last_ = graph.Number(like, std::ldexp(random_() % 4096, random_() % 60) / 64)->immediate;
         break;
       default: last_ += random_() % 5 - 2;
     }
