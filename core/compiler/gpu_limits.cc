@@ -31,8 +31,7 @@ absl::Status CheckBuffer(absl::string_view what, int64_t bytes, const GpuLimits&
   if (bytes <= gpu.buffer_bytes) return absl::OkStatus();
   return Unimplemented(
       "%s would take %d bytes of memory, and the GPU's driver allows %d in one buffer. Use smaller "
-      "arrays, "
-      "or split the computation.",
+      "arrays, or split the computation.",
       what, bytes, gpu.buffer_bytes);
 }
 
