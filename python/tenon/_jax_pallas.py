@@ -4,7 +4,7 @@ import functools
 from collections.abc import Collection
 from typing import Any
 
-from tenon._jax_pieces import Rule, piece
+from tenon._jax_pieces import CPU, Rule, piece
 from tenon._jax_rules import set_rules_by_name
 
 
@@ -44,7 +44,8 @@ def _extended_lowering() -> Rule:
     def lower(ctx: Any, *operands: Any, interpret: Any, **params: Any) -> Any:
         if interpret is not _Compile:
             return original(ctx, *operands, interpret=interpret, **params)
-        run = functools.partial(run_call, **params)
+        on_cpu = set(ctx.module_context.platforms) <= {"cpu", CPU}
+        run = functools.partial(run_call, on_cpu=on_cpu, **params)
         return mlir.lower_fun(run, multiple_results=True)(ctx, *operands)
 
     vars(pallas_call)["_pallas_call_lowering"] = lower

@@ -5,6 +5,7 @@ one array. Only arrays that the kernel writes are carried by the loops.
 """
 
 import dataclasses
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -18,6 +19,8 @@ from tenon._jax_pallas_body import Body
 
 # A batch of grid points may hold a value of this size, or of the largest operand's if that is more.
 _BATCH_BYTES = 16 << 20
+# For each of a CPU's cores: what stays in its cache from one step of a loop to the next.
+_CACHED_BYTES = 256 << 10
 
 # By the number of the array.
 _Arrays = dict[int, Any]
@@ -60,6 +63,7 @@ class _Batch:
 
 def run_call(
     *operands: Any,
+    on_cpu: bool,
     jaxpr: Any,
     grid_mapping: Any,
     input_output_aliases: Iterable[tuple[int, int]],
@@ -74,7 +78,7 @@ def run_call(
     windows = _make_windows(grid_mapping, input_output_aliases, body.written)
     with grid_mapping.trace_env():
         arrays = _make_arrays(list(rest), windows)
-        grid = _Grid(sizes, grid_mapping, body, scalars, windows)
+        grid = _Grid(sizes, grid_mapping, body, scalars, windows, on_cpu)
         arrays |= grid.run(arrays, getattr(compiler_params, "dimension_semantics", None) or ())
     return [_unpad(arrays[window.array], window) for window in windows[grid_mapping.num_inputs :]]
 
@@ -126,7 +130,9 @@ class _Grid:
         body: Body,
         scalars: Sequence[Any],
         windows: Sequence[_Window],
+        on_cpu: bool,
     ) -> None:
+        self._on_cpu = on_cpu
         self._sizes = sizes
         self._mapping = mapping
         self._body = body
@@ -163,18 +169,30 @@ class _Grid:
 
     def _plan_batches(self, arrays: _Arrays, axes: Sequence[int]) -> list[_Batch]:
         """The last axes are batched first, as far as memory allows."""
-        budget = max(
-            [_BATCH_BYTES, *(array.size * array.dtype.itemsize for array in arrays.values())]
-        )
+        tilings = {axis: self._tilings(axis, arrays) for axis in axes}
+        axes = [axis for axis in axes if self._results <= tilings[axis].keys()]
+        if self._on_cpu and self._loops_within(axes):
+            # Rows come first here, since a product packs its other factor once for all of them.
+            widths = self._widths(axes, _CACHED_BYTES * (os.cpu_count() or 1))
+        else:
+            largest = max((a.size * a.dtype.itemsize for a in arrays.values()), default=0)
+            widths = self._widths(axes[::-1], max(_BATCH_BYTES, largest))
+        return [_Batch(axis, widths[axis], tilings[axis]) for axis in axes]
+
+    def _loops_within(self, batched: Sequence[int]) -> bool:
+        """Whether another axis comes back to each batch's blocks, step after step."""
+        others = (size for axis, size in enumerate(self._sizes) if axis not in batched)
+        return any(not isinstance(size, int) or size > 1 for size in others)
+
+    def _widths(self, axes: Sequence[int], budget: int) -> dict[int, int]:
+        """Batches each axis in turn, while the largest value stays within `budget` bytes."""
         room = max(1, budget // max(1, self._body.largest_value_bytes()))
-        batches = []
-        for axis in reversed(axes):
-            size, tilings = self._sizes[axis], self._tilings(axis, arrays)
-            if self._results <= tilings.keys():
-                width = next(n for n in range(min(size, room), 0, -1) if size % n == 0)
-                batches.append(_Batch(axis, width, tilings))
-                room //= width
-        return batches[::-1]
+        widths = {}
+        for axis in axes:
+            size = self._sizes[axis]
+            widths[axis] = next(n for n in range(min(size, room), 0, -1) if size % n == 0)
+            room //= widths[axis]
+        return widths
 
     def _run_batches(
         self, batches: Sequence[_Batch], point: dict[int, Any], arrays: _Arrays
