@@ -79,6 +79,7 @@ constexpr Pass kPasses[] = {
     {"share-work", kOptimizing, Plain<ShareWork>},
     {"remove-unused", kOptimizing, Plain<RemoveUnused>},  // The next pass counts readers.
     {"narrow-updates", kOptimizing, Plain<NarrowUpdates>},
+    {"trim-unread", kOptimizing, Plain<TrimUnread>},
     {"sink-broadcasts", kOptimizing, Plain<SinkBroadcasts>},
     {"hoist-invariants", kOptimizing, Plain<HoistInvariants>},
     {"donate-parameters", kOptimizing, Plain<DonateParameters>},

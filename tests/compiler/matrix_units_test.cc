@@ -34,22 +34,9 @@ constexpr Encoding kEncodings[] = {
 #endif
 };
 
-int CountInstructions(const Encoding& encoding, bool is_portable) {
-  const absl::Span<const MatrixUnit> units = CpuMatrixUnits();
-  MatrixUnit unit = *std::ranges::find(units, encoding.unit, &MatrixUnit::name);
-  unit.is_portable = is_portable;
-  Target target = *DetectHostTarget("baseline");
+int CountInCode(const std::string& program, Target target, const Encoding& encoding) {
   target.cpu = encoding.cpu;
   target.vector_bytes = encoding.vector_bytes;
-  target.matrix_units = {unit};
-  const bool is_float = IsFloat(unit.factors);
-  const std::string program = absl::StrReplaceAll(
-      R"(
-    func.func @main(%a: tensor<64x64x$F>, %b: tensor<64x64x$F>) -> tensor<64x64x$S> {
-      %c = stablehlo.dot %a, %b : (tensor<64x64x$F>, tensor<64x64x$F>) -> tensor<64x64x$S>
-      return %c : tensor<64x64x$S>
-    })",
-      {{"$F", is_float ? "bf16" : "i8"}, {"$S", is_float ? "f32" : "i32"}});
   const absl::StatusOr<Plan> plan = Compile(program, target, {.verify = true});
   if (!plan.ok()) throw std::runtime_error(plan.status().ToString());
   int count = 0;
@@ -61,6 +48,23 @@ int CountInstructions(const Encoding& encoding, bool is_portable) {
     }
   }
   return count;
+}
+
+int CountInstructions(const Encoding& encoding, bool is_portable) {
+  const absl::Span<const MatrixUnit> units = CpuMatrixUnits();
+  MatrixUnit unit = *std::ranges::find(units, encoding.unit, &MatrixUnit::name);
+  unit.is_portable = is_portable;
+  Target target = *DetectHostTarget("baseline");
+  target.matrix_units = {unit};
+  const bool is_float = IsFloat(unit.factors);
+  const std::string program = absl::StrReplaceAll(
+      R"(
+    func.func @main(%a: tensor<64x64x$F>, %b: tensor<64x64x$F>) -> tensor<64x64x$S> {
+      %c = stablehlo.dot %a, %b : (tensor<64x64x$F>, tensor<64x64x$F>) -> tensor<64x64x$S>
+      return %c : tensor<64x64x$S>
+    })",
+      {{"$F", is_float ? "bf16" : "i8"}, {"$S", is_float ? "f32" : "i32"}});
+  return CountInCode(program, target, encoding);
 }
 
 TEST(MatrixUnits, EmitTheirInstructions) {
@@ -75,6 +79,19 @@ TEST(MatrixUnits, HavePortableFormsWithoutThem) {
     EXPECT_EQ(CountInstructions(encoding, /*is_portable=*/true), 0) << encoding.unit;
   }
 }
+
+#if defined(__x86_64__)
+TEST(NibbleTable, WidensFourBitsInOneInstruction) {
+  constexpr Encoding kPermute{"", "skylake-avx512", 64, 0xDF'60'83'07'FF,
+                              0x16'40'01'02'62};  // vpermps or vpermd
+  const std::string program = R"(
+    func.func @main(%x: tensor<512x512xf4E2M1FN>) -> tensor<512x512xf32> {
+      %y = stablehlo.convert %x : (tensor<512x512xf4E2M1FN>) -> tensor<512x512xf32>
+      return %y : tensor<512x512xf32>
+    })";
+  EXPECT_GE(CountInCode(program, *DetectHostTarget("baseline"), kPermute), 1);
+}
+#endif
 
 }  // namespace
 }  // namespace tenon

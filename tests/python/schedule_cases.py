@@ -127,6 +127,11 @@ CASES = {
         values(2, 12, 9, 16),
         values(3, 3, 16, 8),
     ),
+    "convolution_of_few_channels": (
+        with_gradient(lambda x, w: convolve(x, w[::-1, ::-1], 2)),
+        values(2, 23, 20, 3),
+        values(7, 5, 3, 20),
+    ),
     "depthwise": (with_gradient(convolve), values(2, 9, 10, 20), values(3, 3, 1, 20)),
     "pool": (with_gradient(pool), values(2, 15, 18, 19)),
     "fold_of_few_columns": (lambda x, y: (y @ x, x.max(0)), values(203, 4), values(203)),

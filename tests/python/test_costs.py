@@ -131,6 +131,19 @@ def test_equal_products_and_handlers_are_shared():
         assert twice < 1.2 * work(once, f32(256, 256))
 
 
+def test_a_slice_of_a_result_takes_a_slice_of_the_work():
+    def logits(x, up, down):
+        hidden = jnp.tanh(x @ up)
+        return jax.nn.log_softmax((hidden - hidden.mean(-1, keepdims=True)) @ down)
+
+    args = normal(0, 3, 64, 32), normal(1, 32, 48), normal(2, 48, 100)
+    whole = np.asarray(jax.jit(logits)(*args))
+    for part in np.s_[:, -1], np.s_[1, 5:20:3, 7:]:
+        sliced = jax.jit(lambda *args, part=part: logits(*args)[part])
+        assert work(sliced, *args) < work(logits, *args) / 10
+        np.testing.assert_allclose(sliced(*args), whole[part], rtol=1e-4, atol=1e-4)
+
+
 def test_a_high_derivative_shares_its_terms():
     def derivative(order, t, weights):
         if order == 0:

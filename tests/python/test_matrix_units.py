@@ -54,6 +54,31 @@ def test_few_rows_times_large_weights(rows, weights):
     np.testing.assert_array_equal(got, np.maximum(x @ w + bias, 0))
 
 
+CODEBOOK = np.linspace(-2, 1.75, 16, dtype=np.float32)[np.arange(16) * 7 % 16]
+FOUR_BIT_FORMATS = {
+    "codebook": lambda nibbles: jnp.asarray(CODEBOOK)[nibbles],
+    "offset": lambda nibbles: (nibbles.astype(np.float32) - 8) / 4,
+    "float": lambda nibbles: nibbles.astype(jnp.uint4).view(jnp.float4_e2m1fn).astype(np.float32),
+}
+
+
+@pytest.mark.parametrize("word", [np.uint8, np.uint32])
+@pytest.mark.parametrize("form", FOUR_BIT_FORMATS)
+def test_nibbles_that_a_program_unpacks_itself(form, word):
+    def layer(x, words):
+        shifts = range(0, 8 * words.itemsize, 4)
+        return sum(x @ FOUR_BIT_FORMATS[form](words >> shift & 15) for shift in shifts)
+
+    rng = np.random.default_rng(0)
+    x = rng.integers(-4, 4, (1, 300)).astype(np.float32)
+    words = rng.integers(0, np.iinfo(word).max, (300, 557), word, endpoint=True)
+    got, want = (
+        jax.jit(layer)(*jax.device_put((x, words), jax.devices(name)[0]))
+        for name in ("tenon_cpu", "cpu")
+    )
+    np.testing.assert_array_equal(got, want)
+
+
 @pytest.mark.parametrize("rows", [1, 4, 100])
 @pytest.mark.parametrize("dtype", [np.float32, jnp.bfloat16])
 def test_weights_are_dequantized_inside_the_product(rows, dtype):

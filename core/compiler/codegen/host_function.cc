@@ -6,6 +6,8 @@
 #include "core/compiler/codegen/llvm_values.h"
 #include "core/compiler/codegen/matrix_steps.h"
 #include "core/plan/host_kernel.h"
+#include "llvm/Analysis/VectorUtils.h"
+#include "llvm/IR/IntrinsicsX86.h"
 #include "llvm/IR/Module.h"
 
 namespace tenon {
@@ -52,6 +54,7 @@ class HostEmitter final : public FunctionEmitter {
       case kLaunch: EmitLaunch(library_[at.callee], operands[0], at.immediate); return nullptr;
       case kCopy: EmitCopy(operands[0], operands[1], at.immediate); return nullptr;
       case kPrefetch: EmitPrefetch(operands[0]); return nullptr;
+      case kLookUp: return EmitLookUp(operands[0], operands[1], at.type.lanes);
       case kMultiplyBlock: EmitMultiplyBlock(library_[at.callee], operands); return nullptr;
       case kMatrixStep:
         return EmitMatrixStep(ir_, static_cast<MatrixUnit::Id>(at.immediate), operands);
@@ -68,7 +71,7 @@ class HostEmitter final : public FunctionEmitter {
     For(function_->getArg(kBegin), function_->getArg(kEnd), body);
   }
 
-  llvm::Value* AnyLane(llvm::Value* conditions) override { return ir_.CreateOrReduce(conditions); }
+  llvm::Value* AnyLane(llvm::Value* conditions) override { return EmitAnyLane(ir_, conditions); }
 
  private:
   llvm::Value* PointerAt(llvm::Value* base, size_t offset) {
@@ -105,6 +108,18 @@ class HostEmitter final : public FunctionEmitter {
   void EmitMultiplyBlock(const Kernel& tile, Operands fields) {
     CallHost(offsetof(HostContext, multiply_block),
              {Declare(*function_->getParent(), tile), EmitArgumentList(fields)});
+  }
+
+  llvm::Value* EmitLookUp(llvm::Value* table, llvm::Value* indices, int lanes) {
+    constexpr int kRegisterLanes = 16;
+    std::vector<llvm::Value*> registers;
+    for (int first = 0; first < lanes; first += kRegisterLanes) {
+      llvm::Value* part =
+          ir_.CreateShuffleVector(indices, llvm::createSequentialMask(first, kRegisterLanes, 0));
+      registers.push_back(
+          ir_.CreateIntrinsic(llvm::Intrinsic::x86_avx512_permvar_sf_512, {}, {table, part}));
+    }
+    return registers.size() == 1 ? registers[0] : llvm::concatenateVectors(ir_, registers);
   }
 
   // For a read of data, into every cache.

@@ -183,7 +183,7 @@ class MemoryAccess {
     if (guard != nullptr && !has_masks_) return LoadAllOrSome(pointer, guard);
     // Even with no lane wanted, a load takes hundreds of cycles if its page is not mapped.
     if (guard != nullptr)
-      pointer = ir_.CreateSelect(ir_.CreateOrReduce(Mask(guard)), pointer, Zeros());
+      pointer = ir_.CreateSelect(EmitAnyLane(ir_, Mask(guard)), pointer, Zeros());
     if (guard != nullptr || masks_padding_) {
       return FromMemory(ir_.CreateMaskedLoad(type_, pointer, alignment_, Mask(guard), Zero()));
     }
@@ -236,9 +236,9 @@ class MemoryAccess {
   // Where masks are slow: most vectors are wanted whole, or not at all.
   llvm::Value* LoadAllOrSome(llvm::Value* pointer, llvm::Value* guard) {
     llvm::Value* mask = Mask(guard);
-    llvm::Value* any = ir_.CreateOrReduce(mask);
+    llvm::Value* any = EmitAnyLane(ir_, mask);
     llvm::Value* is_ragged =
-        ir_.CreateAnd(any, ir_.CreateOrReduce(ir_.CreateXor(mask, Mask(nullptr))));
+        ir_.CreateAnd(any, EmitAnyLane(ir_, ir_.CreateXor(mask, Mask(nullptr))));
     const auto new_block = [&] {
       return llvm::BasicBlock::Create(ir_.getContext(), "", ir_.GetInsertBlock()->getParent());
     };
@@ -304,6 +304,12 @@ class MemoryAccess {
 };
 
 }  // namespace
+
+// Back ends test a mask as a number in one instruction, but reduce it in a dozen.
+llvm::Value* EmitAnyLane(Ir& ir, llvm::Value* mask) {
+  const unsigned lanes = llvm::cast<llvm::FixedVectorType>(mask->getType())->getNumElements();
+  return ir.CreateIsNotNull(ir.CreateBitCast(mask, ir.getIntNTy(lanes)));
+}
 
 llvm::Value* EmitNative(Ir& ir, Native native, llvm::Type* type, llvm::Value* x) {
   llvm::Type* half = type->getWithNewType(ir.getHalfTy());

@@ -25,6 +25,9 @@ absl::StatusOr<llvm::Value*> EmitValue(llvm::IRBuilder<>& ir, const Target& targ
                                        const Kernel& kernel, const Instruction& instruction,
                                        llvm::ArrayRef<llvm::Value*> operands);
 
+// Whether a vector of booleans holds a true one.
+llvm::Value* EmitAnyLane(llvm::IRBuilder<>& ir, llvm::Value* mask);
+
 // `type` is the result's.
 llvm::Value* EmitNative(llvm::IRBuilder<>& ir, Native native, llvm::Type* type, llvm::Value* x);
 

@@ -1,9 +1,12 @@
 // KernelBuilder: from scalar expressions to instructions.
+#include <bit>
+
 #include "core/compiler/elements/division.h"
 #include "core/compiler/elements/elements.h"
 #include "core/compiler/elements/soft_float.h"
 #include "core/compiler/graph/natives.h"
 #include "core/compiler/kernel/kernel_builder.h"
+#include "core/compiler/kernel/nibble_table.h"
 
 namespace tenon {
 namespace {
@@ -169,7 +172,19 @@ Value KernelBuilder::Emit(Scalar x) {
   return value;
 }
 
+std::optional<Value> KernelBuilder::EmitAsLookUp(Scalar x) {
+  const bool holds_table = context_.target.vector_bytes == kNibbleValues * sizeof(float);
+  if (!holds_table || !context_.optimize || context_.target.gpu) return std::nullopt;
+  const std::optional<NibbleTable> found = AsNibbleTable(x);
+  if (!found) return std::nullopt;
+  const Value indices = Emit(found->index);
+  const int lanes = TypeOf(indices).lanes;
+  if (lanes < kNibbleValues || !std::has_single_bit<uint32_t>(lanes)) return std::nullopt;
+  return Pure({kLookUp, {x.type(), lanes}, {Splat(Emit(found->table), kNibbleValues), indices}});
+}
+
 Value KernelBuilder::EmitNew(Scalar x) {
+  if (const std::optional<Value> looked_up = EmitAsLookUp(x)) return *looked_up;
   switch (x->opcode) {
     case Opcode::kConstant:
       return Constant({IsIndex(x) ? ScalarType::kI64 : x.type()}, x->immediate);

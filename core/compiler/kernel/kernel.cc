@@ -48,6 +48,7 @@ absl::string_view Name(Operation operation) {
     case kSplat: return "splat";
     case kLaneNumbers: return "lane_numbers";
     case kShuffle: return "shuffle";
+    case kLookUp: return "look_up";
     case kAddress: return "address";
     case kLoad: return "load";
     case kGather: return "gather";

@@ -42,6 +42,7 @@ enum class Operation : uint8_t {
   kSplat,        // (scalar)
   kLaneNumbers,  // 0, 1, 2 ...
   kShuffle,      // (a, b): lane k is lane `selection[k]` of the two laid end to end.
+  kLookUp,       // (table, indices): of 16 f32, by the low four bits of each i32. For AVX-512.
   kAddress,      // (pointer, count): `count * n` bytes further on.
   kLoad,         // (pointer, guard): consecutive elements; 0 where the guard is false.
   kGather,       // (pointer, positions, guard)

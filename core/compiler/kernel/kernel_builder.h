@@ -166,6 +166,7 @@ class KernelBuilder {
   ScalarType IndexType(bool is_vector, bool fits_32_bits) const;
   Value ShuffleValues(Value a, Value b, std::vector<int> selection);
   Value EmitNew(Scalar x);
+  std::optional<Value> EmitAsLookUp(Scalar x);
   Value EmitSum(Scalar sum);
   Value EmitOnIndices(Opcode opcode, Scalar x);
   Value EmitNative(Scalar x);

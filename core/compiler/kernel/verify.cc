@@ -77,6 +77,7 @@ class Verifier {
         return count == 2 && operands[0] == operands[1] &&
                std::ssize(at.selection) == at.type.lanes &&
                std::ranges::max(at.selection) < 2 * operands[0].lanes;
+      case kLookUp: return are({{ScalarType::kF32, 16}, {ScalarType::kI32, at.type.lanes}});
       case kAddress: return count == 2 && operands[0].is_pointer && IsInteger(operands[1]);
       case kLoad: return AccessFits(operands, 1, at.type.lanes) || AccessFits(operands, 1, 1);
       case kGather:

@@ -64,7 +64,36 @@ std::vector<bool> JoinableWithNext(const Stage& stage) {
   return joinable;
 }
 
+// The same comparison of indices, in terms of the position along `axis` and the next together.
+Scalar OverJoinedAxes(Scalar test, int axis, int64_t next_extent) {
+  const Scalar gap = test->operands[0] - test->operands[1];
+  const Scalar next = test.graph().Axis(axis + 1, next_extent);
+  const std::optional<int64_t> stride = Stride(gap, axis);
+  if (DependsOnAxis(gap, axis + 1) || std::abs(stride.value_or(0)) != 1) return test;
+  return Lt(gap * next_extent + (*stride > 0 ? next : next_extent - 1 - next), 0);
+}
+
+// A convolution's test for padding would keep a window's row apart from its few channels, which
+// alone fill no vector.
+void JoinAcrossGuards(Stage& stage) {
+  constexpr int64_t kVectorLanes = 16;
+  const Dims extents = stage.extents();
+  for (int axis = 0; axis + 1 < stage.rank(); ++axis) {
+    if (extents[axis + 1] >= kVectorLanes) continue;
+    Rewriter rewriter;
+    for (Scalar node : Reachable(stage.folds[0].elements)) {
+      if (node->opcode != Opcode::kLt || node->operands[0].type() != ScalarType::kIndex) continue;
+      rewriter.Bind(node, OverJoinedAxes(node, axis, extents[axis + 1]));
+    }
+    Stage rewritten = stage;
+    RewriteRoots(rewritten, rewriter);
+    if (!JoinableWithNext(rewritten)[axis]) continue;
+    stage = std::move(rewritten);
+  }
+}
+
 void JoinStageAxes(Stage& stage) {
+  if (AsMatrixProduct(stage)) JoinAcrossGuards(stage);
   const std::vector<bool> joinable = JoinableWithNext(stage);
   std::vector<Dims> axes = AxesWithoutUnits(stage);
   for (size_t axis = 0; axis + 1 < axes.size(); ++axis) {

@@ -30,6 +30,8 @@ constexpr int64_t kMaxUnpackingCost = 40;  // In instructions, over all its uses
 constexpr int64_t kMaxUnpackedReads = 1024;
 // A GPU fetches it again for every tile, of 128 at most, and a vendor's library needs it stored.
 constexpr int64_t kMaxUnpackedReadsOnGpu = 256;
+// A scale serves a group of so many quantized weights at most.
+constexpr int64_t kMaxScaledGroup = 128;
 
 // A stored stage, into which Maps are inlined.
 struct Root {
@@ -222,8 +224,9 @@ class Inliner {
     const int64_t bytes = graph_.bytes(map.stores[0].tensor);
     const auto reads_once = [&](const Use& use) {
       const Stage& reader = *use.root->stage;
-      const int64_t most_reads =
-          use.is_factor && AsMatrixProduct(reader) ? most_unpacked_reads_ : 1;
+      int64_t most_reads = 1;
+      if (use.is_factor && facts.full_cost <= kCheapCost) most_reads = kMaxScaledGroup;
+      if (use.is_factor && AsMatrixProduct(reader)) most_reads = most_unpacked_reads_;
       return use.root->loop_depth == loop_depth && reader.points() <= most_reads * map.points();
     };
     const bool is_cheap = facts.full_cost * std::ssize(facts.uses) <= kMaxUnpackingCost;

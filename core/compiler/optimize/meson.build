@@ -28,5 +28,6 @@ core_sources += files(
   'split_folds.cc',
   'tile_group.cc',
   'tile_masks.cc',
+  'trim_unread.cc',
   'unroll_rows.cc',
 )

@@ -12,6 +12,9 @@ void ShareWork(Graph& graph);
 // Turns a select between Updates of one tensor, and a sum with an Update of zeros, into Updates.
 void NarrowUpdates(Graph& graph);
 
+// Shrinks each Map and reduction to the box of its results that anything reads.
+void TrimUnread(Graph& graph);
+
 // Computes a costly Map or a reduction once along an axis where its operands only repeat, and
 // broadcasts the result. A sum of repeats becomes a multiple.
 void SinkBroadcasts(Graph& graph);

@@ -21,10 +21,11 @@ struct BlockSize {
   int64_t depth_bytes;
 };
 
-// A tile's eight rows of A then take a third of a first-level cache of 32 KiB.
-constexpr int64_t kBlockDepthBytes = 1280;
+// A tile's rows of A then stay in the first-level cache while B streams by. The suite's models run
+// alike from 512 to 768, and 3% slower at 1,280.
+constexpr int64_t kBlockDepthBytes = 768;
 // Enough to repay the packing of B, and a whole number of tiles of 4, 6, 8 or 32 rows.
-constexpr int64_t kBlockRows = 288;
+constexpr int64_t kBlockRows = 576;
 
 AxisList Concatenate(AxisList first, const AxisList& second) {
   first.insert(first.end(), second.begin(), second.end());
@@ -81,12 +82,14 @@ class ProductEmitter {
 
   void Emit(bool as_tasks) {
     const Target& target = builder_.context().target;
-    ChooseBlocks(target, as_tasks);
-    if (as_tasks && target.cores > 2) SpreadOverCores(target);
+    TakeLargestBlock(target);
+    if (as_tasks) SpreadOverCores(target.cores);
     ForPieces(builder_, tiling_.Count(parallel_), as_tasks, [&](Scalar piece) {
       tiling_.Place(parallel_, piece, box_);
       piece_ = piece;
-      if (!as_tasks && MultiplyIntoResult()) return;
+      // Over several blocks of depth, sums are quicker to add up in scratch than in a large result.
+      const bool suits_result = !as_tasks || tiling_.Count(k_) == 1;
+      if (suits_result && MultiplyIntoResult()) return;
       const int64_t stride = PaddedStride(RoundUp(Size(n_), tile_.columns), type_);
       const Matrix c = NewMatrix(type_, PaddedRows() + (is_biased() ? 1 : 0), stride);
       MultiplyBlocks(c, /*adds=*/false);
@@ -135,7 +138,7 @@ class ProductEmitter {
   }
 
   BlockSize LargestBlock(const Target& target) const {
-    // A quarter of the second-level cache holds a block of B, at about 1 KiB a column.
+    // A column of the blocks of B and C takes 3 KiB of the second-level cache.
     constexpr int64_t kCacheBytesPerColumn = 4096;
     const int64_t columns =
         std::clamp<int64_t>(target.l2_cache_bytes / kCacheBytesPerColumn, 128, 256);
@@ -145,59 +148,43 @@ class ProductEmitter {
     return {.rows = kBlockRows, .columns = columns, .depth_bytes = kBlockDepthBytes};
   }
 
-  // Blocks shrink until there are enough tasks for two cores, but not so far that packing
-  // dominates.
-  void ChooseBlocks(const Target& target, bool as_tasks) {
-    constexpr int64_t kEnoughTasks = 16;  // Half as many do, if two threads can share them evenly.
-    constexpr int64_t kMinSide = 48;      // In rows or columns.
-    constexpr int64_t kMinSideOfFirstCut = 16;
-    constexpr int64_t kMinTaskMultiplies = 3 * kWorkPerTask;
-    auto [rows, columns, depth_bytes] = LargestBlock(target);
+  // The depth, which decides the order of the sums, never changes after this.
+  void TakeLargestBlock(const Target& target) {
+    const BlockSize largest = LargestBlock(target);
     // Whole cache lines of depth, which are also AMX's steps.
     const int64_t depth_unit = Whole(k_) > 64 || is_amx() ? kAmxSide : 1;
-    FitBlock(k_, depth_bytes / ByteSize(tile_.factor_type()), depth_unit);
-    while (true) {
-      FitBlock(m_, rows, tile_.rows);
-      FitBlock(n_, columns, tile_.columns);
-      const int64_t tasks = tiling_.Count(parallel_);
-      const bool has_enough = tasks >= (tasks % 2 == 0 ? kEnoughTasks / 2 : kEnoughTasks);
-      const bool is_small = Size(m_) * Size(n_) * Whole(k_) < 2 * kMinTaskMultiplies;
-      if (!as_tasks || has_enough || is_small) return;
-      const bool halves_rows = Size(m_) >= Size(n_);
-      int64_t& side = halves_rows ? rows : columns;
-      side = CeilDiv(std::min(side, Size(halves_rows ? m_ : n_)), 2);
-      if (side < (tasks == 1 ? kMinSideOfFirstCut : kMinSide)) return;
-    }
+    FitBlock(k_, largest.depth_bytes / ByteSize(tile_.factor_type()), depth_unit);
+    FitBlock(m_, largest.rows, tile_.rows);
+    FitBlock(n_, largest.columns, tile_.columns);
   }
 
   // The time of the busiest core, in multiplications, for one step along the summed axes.
   double TimeOn(int cores) const {
-    // What fetching and packing an element costs, in multiplications. Chosen with many_cores.py.
+    // What fetching and packing an element costs, in multiplications, by profiles of ResNet.
     constexpr double kPerElementOfA = 8;
-    constexpr double kPerElementOfB = 16;
+    constexpr double kPerElementOfB = 30;
+    constexpr double kLateness = 0.1;  // In tasks: cores do not run at quite the same pace.
     const double rows = RoundUp(Size(m_), tile_.rows);
     const double columns = RoundUp(Size(n_), tile_.columns);
     const double task = rows * columns + kPerElementOfA * rows + kPerElementOfB * columns;
-    return task * CeilDiv(tiling_.Count(parallel_), cores);
+    return task * (CeilDiv(tiling_.Count(parallel_), cores) + kLateness);
   }
 
   // Takes the smaller blocks, if any, with which the cores end soonest.
-  void SpreadOverCores(const Target& target) {
+  void SpreadOverCores(int cores) {
     constexpr int64_t kPlentyPerCore = 8;  // Tasks. The last round then wastes little.
-    constexpr double kMinGain = 0.97;      // Of the time. Larger blocks are less work.
-    if (tiling_.Count(parallel_) >= kPlentyPerCore * target.cores) return;
-    const int64_t most_rows = Size(m_);
-    const int64_t most_columns = Size(n_);
+    if (tiling_.Count(parallel_) >= kPlentyPerCore * cores) return;
+    const int64_t most_rows = RoundUp(Size(m_), tile_.rows);
+    const int64_t most_columns = RoundUp(Size(n_), tile_.columns);
     Dims best = tiling_.tile;
-    double least = TimeOn(target.cores);
-    for (int64_t rows = RoundUp(most_rows, tile_.rows); rows > 0; rows -= tile_.rows) {
-      for (int64_t columns = RoundUp(most_columns, tile_.columns); columns > 0;
-           columns -= tile_.columns) {
+    double least = TimeOn(cores);
+    for (int64_t rows = most_rows; rows > 0; rows -= tile_.rows) {
+      for (int64_t columns = most_columns; columns > 0; columns -= tile_.columns) {
         FitBlock(m_, rows, tile_.rows);
         FitBlock(n_, columns, tile_.columns);
         const bool is_task = Size(m_) * Size(n_) * Whole(k_) >= kWorkPerTask;
-        if (!is_task || TimeOn(target.cores) >= kMinGain * least) continue;
-        least = TimeOn(target.cores);
+        if (!is_task || TimeOn(cores) >= least) continue;
+        least = TimeOn(cores);
         best = tiling_.tile;
       }
     }

@@ -9,6 +9,7 @@ namespace {
 
 // The processor's own prefetcher takes over within a row that is longer than this.
 constexpr int64_t kLeadBytes = 2048;
+constexpr int64_t kLineBytes = 64;
 
 int64_t RowBytes(const Nest& nest, Scalar row, int along) {
   return nest.box[along].size * ByteSize(row.type());
@@ -43,13 +44,33 @@ Scalars ScatteredRows(const Nest& nest, int across, int along) {
   return rows.size() <= kMaxRows ? rows : Scalars();
 }
 
-int64_t RowsAhead(const Nest& nest, Scalar row, int along) {
-  return std::clamp<int64_t>(kLeadBytes / RowBytes(nest, row, along), 2, 16);
+Scalars SweptRows(const Stage& stage, int along) {
+  constexpr int64_t kMinArrayBytes = 64 << 10;
+  Scalars elements;
+  for (const Fold& fold : stage.folds) {
+    elements.insert(elements.end(), fold.elements.begin(), fold.elements.end());
+  }
+  Scalars rows;
+  for (Scalar load : Loads(elements)) {
+    const Scalar position = Position(load);
+    const bool is_large = position->range.max >= kMinArrayBytes / ByteSize(load.type());
+    if (is_large && !position->has_loads && Stride(position, along) == 1) rows.push_back(load);
+  }
+  return rows;
+}
+
+int64_t RowsAhead(Scalar row, int64_t length) {
+  return std::clamp<int64_t>(kLeadBytes / (length * ByteSize(row.type())), 2, 16);
+}
+
+void PrefetchRun(KernelBuilder& builder, Scalar load, Scalar position, int64_t length) {
+  for (int64_t i = 0; i < length; i += kLineBytes / ByteSize(load.type())) {
+    builder.Prefetch(load.type(), LoadedTensor(load), position + i);
+  }
 }
 
 void PrefetchShare(KernelBuilder& builder, Scalar load, const Dims& extents, const Box& box,
                    Scalar share, int64_t shares) {
-  constexpr int64_t kLineBytes = 64;
   constexpr int64_t kMinArrayBytes = 256 << 10;
   constexpr int64_t kMinRows = 16;
   ScalarGraph& scalars = builder.scalars();

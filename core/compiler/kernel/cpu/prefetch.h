@@ -13,8 +13,14 @@ inline constexpr int64_t kMinPrefetchedBytes = 1 << 20;
 // anywhere along `across`. Each is given as a load.
 Scalars ScatteredRows(const Nest& nest, int across, int along);
 
-// How many rows ahead to ask for `row`, one of those.
-int64_t RowsAhead(const Nest& nest, Scalar row, int along);
+// The loads with which the stage's folds read large arrays in rows along `along`.
+Scalars SweptRows(const Stage& stage, int along);
+
+// How many rows ahead to ask for `row`, one of either kind, which has `length` elements.
+int64_t RowsAhead(Scalar row, int64_t length);
+
+// Asks for `length` elements of the tensor that `load` reads, from `position` on.
+void PrefetchRun(KernelBuilder& builder, Scalar load, Scalar position, int64_t length);
 
 // Asks for one of so many equal `shares` of what `load` reads in `box`, if that is much, and lies
 // in rows of a large array. `extents` are those of the load's stage.
