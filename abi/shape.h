@@ -46,6 +46,7 @@ typedef enum {
   PJRT_Buffer_Type_U1 = 31,
   PJRT_Buffer_Type_F6E2M3FN = 32,
   PJRT_Buffer_Type_F6E3M2FN = 33,
+  PJRT_Buffer_Type_F8E5M3FNU = 34,
 } PJRT_Buffer_Type;
 
 // Which member of a PJRT_Buffer_MemoryLayout's union is in use.

@@ -32,6 +32,7 @@ constexpr ElementInfo kElementTypes[] = {
     {kF8E4M3B11FNUZ, "f8E4M3B11FNUZ", Kind::kFloat, 8, {4, 3, 11, kNanNegativeZero}},
     {kF8E5M2, "f8E5M2", Kind::kFloat, 8, {5, 2, 15, kIeee}},
     {kF8E5M2FNUZ, "f8E5M2FNUZ", Kind::kFloat, 8, {5, 2, 16, kNanNegativeZero}},
+    {kF8E5M3FNU, "f8E5M3FNU", Kind::kFloat, 8, {5, 3, 15, kNanAllOnes}},
     {kF8E8M0FNU, "f8E8M0FNU", Kind::kFloat, 8, {8, 0, 127, kNanAllOnes}},
     {kBF16, "bf16", Kind::kFloat, 16, {8, 7, 127, kIeee}},
     {kF16, "f16", Kind::kFloat, 16, {5, 10, 15, kIeee}},

@@ -15,7 +15,8 @@ enum class ElementType : uint8_t {
   kI2, kI4, kI8, kI16, kI32, kI64,
   kU2, kU4, kU8, kU16, kU32, kU64,
   kF4E2M1FN, kF6E2M3FN, kF6E3M2FN,
-  kF8E3M4, kF8E4M3, kF8E4M3FN, kF8E4M3FNUZ, kF8E4M3B11FNUZ, kF8E5M2, kF8E5M2FNUZ, kF8E8M0FNU,
+  kF8E3M4, kF8E4M3, kF8E4M3FN, kF8E4M3FNUZ, kF8E4M3B11FNUZ, kF8E5M2, kF8E5M2FNUZ,
+  kF8E5M3FNU, kF8E8M0FNU,
   kBF16, kF16, kF32, kF64,
   kC64, kC128,
 };
@@ -61,6 +62,12 @@ inline bool IsUnsigned(ElementType type) { return Info(type).kind == ElementKind
 inline bool IsInteger(ElementType type) { return IsSigned(type) || IsUnsigned(type); }
 inline bool IsFloat(ElementType type) { return Info(type).kind == ElementKind::kFloat; }
 inline bool IsComplex(ElementType type) { return Info(type).kind == ElementKind::kComplex; }
+
+// Of a float. Those without one are scales, and take a negative number for NaN.
+inline bool HasSignBit(ElementType type) {
+  const ElementInfo& info = Info(type);
+  return info.bits > info.format.exponent_bits + info.format.mantissa_bits;
+}
 
 // The type of a complex number's parts; any other type is its own.
 ElementType PartType(ElementType type);

@@ -49,7 +49,8 @@ absl::StatusOr<hlo::Module> ReadDeviceProgram(absl::string_view program,
   dump.Step("verify");
   plan.grid = options.grid;
   if (plan.grid.partitions > 1) {
-    TENON_ASSIGN_OR_RETURN(plan.tilings, partition::Partition(module, PartitionSettings(options)));
+    TENON_ASSIGN_OR_RETURN(plan.tile_assignments,
+                           partition::Partition(module, PartitionSettings(options)));
     dump.Step("partition", "mlir", print);
   }
   if (plan.grid.size() > 1) {

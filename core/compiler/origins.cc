@@ -19,7 +19,7 @@ constexpr size_t kMaxTextBytes = 512;
 
 std::string NameOf(const hlo::Op& op) {
   const absl::string_view name =
-      op.name == "custom_call" ? op.attributes.String("call_target_name") : op.name;
+      op.kind == OpKind::kCustomCall ? op.attributes.String("call_target_name") : op.name();
   return std::string(name.substr(0, kMaxTextBytes));
 }
 

@@ -18,7 +18,7 @@ Storage StorageOf(const Shape& shape) {
   return {StoredBytes(shape), form.bits, form.row_length};
 }
 
-constexpr absl::string_view kAliasedResult = "tf.aliasing_output";
+constexpr hlo::AttributeName kAliasedResult = "tf.aliasing_output";
 
 absl::StatusOr<Shape> BufferShape(const hlo::Type& type) {
   if (type.kind == hlo::Type::Kind::kToken) return Shape{ElementType::kBool, {0}};

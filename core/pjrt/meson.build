@@ -12,6 +12,7 @@ core_sources += files(
   'host_store.cc',
   'identity.cc',
   'layouts_api.cc',
+  'op_sharding.cc',
   'partitioner_api.cc',
   'placement.cc',
   'plugin.cc',

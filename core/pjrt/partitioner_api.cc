@@ -10,6 +10,7 @@
 #include "core/compiler/partition/custom_partitioner.h"
 #include "core/pjrt/bindings.h"
 #include "core/pjrt/guard.h"
+#include "core/pjrt/op_sharding.h"
 #include "core/pjrt/placement.h"
 
 namespace tenon {
@@ -32,7 +33,7 @@ struct Described {
 };
 
 Described Describe(const partition::TiledArray& array) {
-  Described described{.sharding = WriteSharding(array.tiling)};
+  Described described{.sharding = WriteSharding(array.assignment)};
   protozero::pbf_writer shape(described.shape);
   shape.add_enum(shape_proto::kType, hlo::proto::PrimitiveTypeOf(array.shape.type));
   shape.add_packed_int64(shape_proto::kDims, array.shape.dims.begin(), array.shape.dims.end());

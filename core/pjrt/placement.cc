@@ -40,10 +40,6 @@ enum {
 namespace device_assignment {
 enum { kReplicas = 1, kPartitions = 2, kDevicesOfPartition = 3 };
 }
-namespace op_sharding {
-enum { kType = 1, kTiles = 3, kDevices = 4, kLastAxisCopies = 6, kLastAxes = 8 };
-enum { kReplicated = 0, kTiled = 3, kUnreduced = 6 };  // Types.
-}  // namespace op_sharding
 constexpr int kDeviceIdsField = 1;
 
 struct Request {
@@ -191,31 +187,6 @@ std::string WriteDeviceAssignment(const Placement& placement) {
       ids.add_element(placement.device_ids[rank]);
     }
   }
-  return bytes;
-}
-
-std::string WriteSharding(const TileAssignment& tiling) {
-  using namespace op_sharding;
-  const int64_t copies = tiling.partitions.size() / Product(tiling.tiles) / tiling.addends;
-  std::string bytes;
-  protozero::pbf_writer message(bytes);
-  if (Product(tiling.tiles) == 1 && (copies == 1 || tiling.addends == 1)) {
-    message.add_enum(kType, tiling.addends == 1 ? kReplicated : kUnreduced);
-    return bytes;
-  }
-  message.add_enum(kType, kTiled);
-  Dims tiles = tiling.tiles;
-  if (tiling.addends > 1) {
-    tiles.push_back(tiling.addends);
-    message.add_enum(kLastAxes, kUnreduced);
-  }
-  if (copies > 1) {
-    tiles.push_back(copies);
-    tiling.addends > 1 ? message.add_enum(kLastAxes, kReplicated)
-                       : message.add_bool(kLastAxisCopies, true);
-  }
-  message.add_packed_int64(kTiles, tiles.begin(), tiles.end());
-  message.add_packed_int64(kDevices, tiling.partitions.begin(), tiling.partitions.end());
   return bytes;
 }
 

@@ -29,7 +29,4 @@ CompileOptions WithPlacement(CompileOptions options, const Placement& placement)
 // A serialized DeviceAssignmentProto.
 std::string WriteDeviceAssignment(const Placement& placement);
 
-// A serialized OpSharding.
-std::string WriteSharding(const TileAssignment& tiling);
-
 }  // namespace tenon

@@ -5,6 +5,7 @@
 #include "core/base/format.h"
 #include "core/pjrt/guard.h"
 #include "core/pjrt/identity.h"
+#include "core/pjrt/op_sharding.h"
 #include "core/pjrt/shapes.h"
 
 namespace tenon {
@@ -41,7 +42,8 @@ Program::Program(std::string source, std::string compiler_id, Plan compiled)
     result_ranks.push_back(result.shape.rank());
   }
   for (PJRT_Layouts_MemoryLayout& layout : layouts) layout_pointers.push_back(&layout);
-  for (const TileAssignment& tiling : plan.tilings) shardings.push_back(WriteSharding(tiling));
+  for (const TileAssignment& assignment : plan.tile_assignments)
+    shardings.push_back(WriteSharding(assignment));
   for (const std::string& sharding : shardings) {
     Lend(sharding, sharding_pointers.emplace_back(), sharding_sizes.emplace_back());
   }

@@ -48,6 +48,7 @@ constexpr TypePair kTypes[] = {
     {ElementType::kF8E4M3B11FNUZ, PJRT_Buffer_Type_F8E4M3B11FNUZ},
     {ElementType::kF8E5M2, PJRT_Buffer_Type_F8E5M2},
     {ElementType::kF8E5M2FNUZ, PJRT_Buffer_Type_F8E5M2FNUZ},
+    {ElementType::kF8E5M3FNU, PJRT_Buffer_Type_F8E5M3FNU},
     {ElementType::kF8E8M0FNU, PJRT_Buffer_Type_F8E8M0FNU},
 };
 

@@ -17,6 +17,14 @@ namespace tenon {
 // to the element, and never touch a byte outside them.
 inline constexpr int64_t kBufferAlignment = 64;
 
+// The room to give an array of `bytes`, so that its neighbour starts aligned, and in another set of
+// a cache. Arrays of a power-of-two size are often walked side by side.
+inline int64_t Staggered(int64_t bytes) {
+  constexpr int64_t kCacheWay = 4096;
+  const bool collides = bytes >= 4 * kCacheWay && bytes % kCacheWay == 0;
+  return RoundUp(bytes + (collides ? 5 * 64 : 0), kBufferAlignment);
+}
+
 // Where a buffer lies, relative to the running function.
 struct Place {
   enum class Space : uint8_t { kParameter, kResult, kConstant, kArena };
@@ -172,7 +180,7 @@ struct Plan {
   std::vector<PlanResult> results;
   Grid grid;  // Each of its devices runs the whole plan, and shapes are those on one device.
   // The parameters', then the results'. Empty unless the compiler partitioned the program.
-  std::vector<TileAssignment> tilings;
+  std::vector<TileAssignment> tile_assignments;
   std::vector<PlanFunction> functions;  // The first is the entry.
   std::vector<PlanKernel> kernels;
   std::vector<std::string> constants;  // Raw bytes, never written to.

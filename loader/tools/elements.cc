@@ -43,6 +43,7 @@ constexpr TypeInfo kTypes[] = {
     {PJRT_Buffer_Type_F8E5M2, "f8E5M2", Kind::kFloat, 8, 5, 2, 15},
     {PJRT_Buffer_Type_F8E5M2FNUZ, "f8E5M2FNUZ", Kind::kFloat, 8, 5, 2, 16,
      NonFinite::kNegativeZero},
+    {PJRT_Buffer_Type_F8E5M3FNU, "f8E5M3FNU", Kind::kFloat, 8, 5, 3, 15, NonFinite::kAllOnes},
     {PJRT_Buffer_Type_F8E8M0FNU, "f8E8M0FNU", Kind::kFloat, 8, 8, 0, 127, NonFinite::kAllOnes},
     {PJRT_Buffer_Type_BF16, "bf16", Kind::kFloat, 16, 8, 7, 127},
     {PJRT_Buffer_Type_F16, "f16", Kind::kFloat, 16, 5, 10, 15},

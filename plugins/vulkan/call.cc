@@ -3,7 +3,6 @@
 #include <atomic>
 #include <thread>
 
-#include "core/runtime/fork.h"
 #include "core/runtime/gpu/driver.h"
 
 namespace tenon::vulkan {
@@ -13,11 +12,6 @@ std::atomic<int> calls_in_progress = 0;
 std::atomic<bool> is_exiting = false;
 
 // Unlike CheckNotForked, it needs no memory.
-bool IsForked() {
-  static const int first_generation = ForkGeneration();
-  return ForkGeneration() != first_generation;
-}
-
 }  // namespace
 
 absl::Status CheckMayCall() {
@@ -34,7 +28,7 @@ void StopCalls(std::chrono::steady_clock::time_point deadline) {
 
 CallScope::CallScope() {
   ++calls_in_progress;
-  is_allowed_ = !is_exiting && !IsForked();
+  is_allowed_ = !is_exiting && !gpu::IsForked();
 }
 
 CallScope::~CallScope() { --calls_in_progress; }

@@ -232,7 +232,7 @@ Column OnDevice(const Function& function, const std::vector<Column>& arguments) 
 template <typename T, bool kHasFma, bool kHasF64>
 Column Folded(const Function& function, const std::vector<Column>& arguments) {
   const ElementType type = TypeFor<T>(function);
-  const hlo::Op op = {.name = function.op};
+  const hlo::Op op = {.kind = OpKindNamed(function.op)};
   std::optional<ScalarGraph> graph;
   Column results;
   for (size_t i = 0; i < arguments[0].size(); ++i) {

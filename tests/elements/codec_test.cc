@@ -12,9 +12,9 @@ namespace {
 
 using Floats = ArrayMaker<double>;
 
-constexpr Floats kNarrowFloats[] = {F4E2M1FN, F6E2M3FN,   F6E3M2FN,      F8E3M4, F8E4M3,
-                                    F8E4M3FN, F8E4M3FNUZ, F8E4M3B11FNUZ, F8E5M2, F8E5M2FNUZ,
-                                    BF16,     F16,        F8E8M0FNU};
+constexpr Floats kNarrowFloats[] = {F4E2M1FN, F6E2M3FN,   F6E3M2FN,      F8E3M4,   F8E4M3,
+                                    F8E4M3FN, F8E4M3FNUZ, F8E4M3B11FNUZ, F8E5M2,   F8E5M2FNUZ,
+                                    BF16,     F16,        F8E5M3FNU,     F8E8M0FNU};
 
 Array EveryEncoding(PJRT_Buffer_Type type) {
   std::vector<uint64_t> codes(size_t{1} << tools::InfoOf(type).bits);
@@ -71,6 +71,8 @@ TEST_P(EveryDevice, EncodesWhatANarrowFloatCannotHold) {
     ExpectConverts(wide({464, 465, -kInf, kNan}), F8E4M3FN({448, kNan, kNan, kNan}));
     ExpectConverts(wide({247, 248, kInf, kNan, -1e-9}), F8E4M3FNUZ({240, kNan, kNan, kNan, 0}));
     ExpectConverts(wide({7, -kInf, kNan}), F4E2M1FN({6, -6, 0}));
+    ExpectConverts(wide({-0.0, -1e-9, 118784, 119000, kInf}),
+                   F8E5M3FNU({0, kNan, 114688, kNan, kNan}));
     ExpectConverts(wide({0, -1, kInf, kNan, 0x1.8p127, 0x1p-140}),
                    F8E8M0FNU({kNan, kNan, kNan, kNan, kNan, 0x1p-127}));
   }

@@ -16,7 +16,7 @@ class ElementGraph : public testing::Test {
   Stored Known(ElementType type, double x) { return {type, {graph_.Number(StorageType(type), x)}}; }
 
   static Scalar Build(const char* op, const std::vector<Stored>& operands) {
-    return ApplyElementwise({.name = op}, operands, operands[0].type).value().parts[0];
+    return ApplyElementwise({.kind = OpKindNamed(op)}, operands, operands[0].type).value().parts[0];
   }
 
   static size_t CountOperations(Scalar root) {

@@ -68,7 +68,8 @@ void ExpectGentleUnderflow(ElementType type, const Function& function, bool has_
   const Scalar x = graph.Placeholder(StorageType(type));
   std::vector<Stored> operands = {{type, {x}}};
   if (function.has_base) operands.insert(operands.begin(), {type, {graph.Number(x.type(), 0.5)}});
-  const Scalar y = ApplyElementwise({.name = function.op}, operands, type).value().parts[0];
+  const Scalar y =
+      ApplyElementwise({.kind = OpKindNamed(function.op)}, operands, type).value().parts[0];
   for (const T argument : Arguments<T>(function)) {
     SCOPED_TRACE(testing::Message() << function.op << " of " << argument << ", FMA " << has_fma);
     Rewriter evaluate;

@@ -57,7 +57,7 @@ std::string Alternative(const std::string& word, std::minstd_rand& random) {
   const auto pick = [&](const auto& list) { return list[random() % std::size(list)]; };
   if (absl::ascii_isdigit(word[0])) return pick(kNumbers);
   if (IsElementType(word)) return std::string(pick(AllElementTypes()).name);
-  if (hlo::FindOp(word) != nullptr) return std::string(pick(hlo::AllOps()).name);
+  if (OpKindNamed(word) != OpKind::kUnknown) return std::string(pick(hlo::AllOps()).name);
   return "";
 }
 

@@ -98,7 +98,7 @@ TEST_P(EveryDevice, NamesABadOption) {
 }
 
 TEST_P(EveryDevice, ArraysOfEveryTypeComeBackUnchanged) {
-  for (int code = PJRT_Buffer_Type_PRED; code <= PJRT_Buffer_Type_F6E3M2FN; ++code) {
+  for (int code = PJRT_Buffer_Type_PRED; code <= PJRT_Buffer_Type_F8E5M3FNU; ++code) {
     const auto type = static_cast<PJRT_Buffer_Type>(code);
     if (type == PJRT_Buffer_Type_TOKEN || type == PJRT_Buffer_Type_S1 ||
         type == PJRT_Buffer_Type_U1) {

@@ -26,7 +26,7 @@ std::string Difference(const Region& a, const Region& b) {
   for (size_t i = 0; i < a.ops.size(); ++i) {
     const Op& x = a.ops[i];
     const Op& y = b.ops[i];
-    if (x.name != y.name || x.operands != y.operands || x.results != y.results ||
+    if (x.name() != y.name() || x.operands != y.operands || x.results != y.results ||
         x.regions.size() != y.regions.size()) {
       return absl::StrCat(Describe(x), " against ", Describe(y));
     }

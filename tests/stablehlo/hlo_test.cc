@@ -127,8 +127,8 @@ TEST(Hlo, ShardingsKeepTheirTilesAndDevices) {
   for (const auto& [sharding, expected] : cases) {
     const absl::StatusOr<Plan> plan = tiling_of(sharding);
     ASSERT_EQ(plan.status(), absl::OkStatus());
-    EXPECT_EQ(plan->tilings[0].tiles, expected.tiles);
-    EXPECT_EQ(plan->tilings[0].partitions, expected.partitions);
+    EXPECT_EQ(plan->tile_assignments[0].tiles, expected.tiles);
+    EXPECT_EQ(plan->tile_assignments[0].partitions, expected.partitions);
   }
   EXPECT_THAT(tiling_of(Numbers(3, {6, 1}) + Numbers(4, {0, 1, 2, 3, 5, 4})).status().message(),
               HasSubstr("not a transposed mesh"));
@@ -155,8 +155,8 @@ TEST(Hlo, ShardingsAreReadFromTheirText) {
   for (const auto& [sharding, expected] : cases) {
     const absl::StatusOr<Plan> plan = SignatureWithText(sharding);
     ASSERT_EQ(plan.status(), absl::OkStatus());
-    EXPECT_EQ(plan->tilings[0].tiles, expected.tiles);
-    EXPECT_EQ(plan->tilings[0].partitions, expected.partitions);
+    EXPECT_EQ(plan->tile_assignments[0].tiles, expected.tiles);
+    EXPECT_EQ(plan->tile_assignments[0].partitions, expected.partitions);
   }
   EXPECT_EQ(SignatureWithText("{replicated}").status(), absl::OkStatus());
   for (const char* refused : {"{manual}", "{devices=[6,1]0,1,2,3,5,4}", "{devices=[6]<=[6]}",

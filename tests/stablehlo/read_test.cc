@@ -50,7 +50,7 @@ std::string Repeat(absl::string_view text, int times) {
 
 TEST(OpTable, ListsAttributesInTheOrderOfBytecode) {
   for (const OpInfo& op : AllOps()) {
-    EXPECT_EQ(FindOp(op.name), &op);
+    EXPECT_EQ(FindOp(OpKindNamed(op.name)), &op);
     EXPECT_TRUE(std::ranges::is_sorted(op.attributes, {}, &AttributeInfo::name)) << op.name;
   }
 }

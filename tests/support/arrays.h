@@ -85,6 +85,7 @@ inline constexpr ArrayMaker<double> F8E4M3FNUZ = {PJRT_Buffer_Type_F8E4M3FNUZ};
 inline constexpr ArrayMaker<double> F8E4M3B11FNUZ = {PJRT_Buffer_Type_F8E4M3B11FNUZ};
 inline constexpr ArrayMaker<double> F8E5M2 = {PJRT_Buffer_Type_F8E5M2};
 inline constexpr ArrayMaker<double> F8E5M2FNUZ = {PJRT_Buffer_Type_F8E5M2FNUZ};
+inline constexpr ArrayMaker<double> F8E5M3FNU = {PJRT_Buffer_Type_F8E5M3FNU};
 inline constexpr ArrayMaker<double> F8E8M0FNU = {PJRT_Buffer_Type_F8E8M0FNU};
 inline constexpr ArrayMaker<double> BF16 = {PJRT_Buffer_Type_BF16};
 inline constexpr ArrayMaker<double> F16 = {PJRT_Buffer_Type_F16};

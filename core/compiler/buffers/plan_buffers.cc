@@ -6,6 +6,7 @@
 #include "core/base/status.h"
 #include "core/compiler/buffers/actions.h"
 #include "core/compiler/graph/access.h"
+#include "core/compiler/graph/work.h"
 
 namespace tenon {
 namespace {

@@ -164,7 +164,8 @@ Scalar Encode(ElementType type, Scalar value) {
     return CallNative(Native::kToHalf, storage, {value}, EncodeHalf);
   }
   if (type == ElementType::kF8E8M0FNU) return Convert(EncodeExponent(value), storage);
-  return Convert(EncodeFloat(Info(type).format, value), storage);
+  const Scalar code = EncodeFloat(Info(type).format, value);
+  return Convert(HasSignBit(type) ? code : Select(Lt(value, 0), 0xFF, code), storage);
 }
 
 std::optional<Scalar> AsDecoded(ElementType type, Scalar x) {
@@ -193,7 +194,7 @@ bool IsTf32(Scalar x) {
 }
 
 Scalar TotalOrderKey(ElementType type, Scalar stored) {
-  if (type == ElementType::kF8E8M0FNU) return stored ^ 0x80;
+  if (!HasSignBit(type)) return stored ^ 0x80;
   const FloatFormat& format = Info(type).format;
   const Scalar bits =
       IsNarrowFloat(type) ? integers::SignExtend(stored, Info(type).bits) : BitsOf(stored);

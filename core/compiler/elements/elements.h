@@ -54,7 +54,7 @@ Scalar NextAfter(ElementType type, Scalar from, Scalar towards);
 // Whether each element of the op's one result depends only on the same element of each operand (or
 // on an operand of rank 0). That includes convert, compare, select, clamp, reduce_precision and
 // the chlo functions, and not bitcast_convert, which may change the shape.
-bool IsElementwise(absl::string_view op_name);
+bool IsElementwise(OpKind kind);
 
 // One element of such an op, which has been verified. `op` supplies the name and the attributes.
 // A composite that only bears a chlo name may be tried too, if all its types are the same: a

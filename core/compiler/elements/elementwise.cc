@@ -19,14 +19,14 @@ using Operands = std::vector<Stored>;
 // Ops on values, with a function for each kind of element that they take. Booleans count as
 // integers. Where a complex operand has a real result, that is the real part of the function's.
 struct UnaryOp {
-  absl::string_view name;
+  OpKind kind;
   Scalar (*real)(Scalar);
   Complex (*complex)(Complex);
   Scalar (*integer)(ElementType, Scalar);
 };
 
 struct BinaryOp {
-  absl::string_view name;
+  OpKind kind;
   Scalar (*real)(Scalar, Scalar);
   Complex (*complex)(Complex, Complex);
   Scalar (*integer)(ElementType, Scalar, Scalar);
@@ -34,7 +34,7 @@ struct BinaryOp {
 
 // Ops that need their attributes, or the elements as they are stored.
 struct StoredOp {
-  absl::string_view name;
+  OpKind kind;
   Stored (*apply)(const hlo::Attributes&, const Operands&, ElementType result);
   size_t operand_count;
   bool needs_floats;
@@ -87,82 +87,84 @@ Complex Maximum(Complex x, Complex y) { return Select(IsBelow(x, y) | HasNan(y),
 Complex Minimum(Complex x, Complex y) { return Select(IsBelow(y, x) | HasNan(y), y, x); }
 
 constexpr UnaryOp kUnaryOps[] = {
-    {"abs", Abs, [](Complex z) { return Complex{Abs(z)}; }, integers::Magnitude},
-    {"cbrt", Cbrt, InDouble<Cbrt>},
-    {"ceil", Ceil},
-    {"cosine", Cos, InDouble<Cos>},
-    {"count_leading_zeros", nullptr, nullptr, integers::CountLeadingZeros},
-    {"exp2", Exp2, InDouble<Exp2>},
-    {"exponential", Exp, Exp},
-    {"exponential_minus_one", Expm1, InDouble<Expm1>},
-    {"floor", Floor},
-    {"imag", [](Scalar x) { return Constant(x, 0); }, [](Complex z) { return Complex{z.im}; }},
-    {"is_finite", IsFinite},
-    {"log", Log, InDouble<Log>},
-    {"log2", Log2, InDouble<Log2>},
-    {"log_plus_one", Log1p, InDouble<Log1p>},
-    {"logistic", Logistic, InDouble<Logistic>},
-    {"negate", [](Scalar x) { return -x; }, Negate, [](ElementType, Scalar x) { return -x; }},
-    {"not", nullptr, nullptr, [](ElementType, Scalar x) { return Not(x); }},
-    {"popcnt", nullptr, nullptr, integers::CountOnes},
-    {"real", kItself, kItself},
-    {"round_nearest_afz", RoundHalfAway},
-    {"round_nearest_even", RoundEven},
-    {"rsqrt", Rsqrt, InDouble<Rsqrt>},
-    {"sign", RealSign, Sign, integers::Sign},
-    {"sine", Sin, InDouble<Sin>},
-    {"sqrt", Sqrt, Sqrt},
-    {"tan", Tan, InDouble<Tan>},
-    {"tanh", Tanh, InDouble<Tanh>},
+    {OpKind::kAbs, Abs, [](Complex z) { return Complex{Abs(z)}; }, integers::Magnitude},
+    {OpKind::kCbrt, Cbrt, InDouble<Cbrt>},
+    {OpKind::kCeil, Ceil},
+    {OpKind::kCosine, Cos, InDouble<Cos>},
+    {OpKind::kCountLeadingZeros, nullptr, nullptr, integers::CountLeadingZeros},
+    {OpKind::kExp2, Exp2, InDouble<Exp2>},
+    {OpKind::kExponential, Exp, Exp},
+    {OpKind::kExponentialMinusOne, Expm1, InDouble<Expm1>},
+    {OpKind::kFloor, Floor},
+    {OpKind::kImag, [](Scalar x) { return Constant(x, 0); },
+     [](Complex z) { return Complex{z.im}; }},
+    {OpKind::kIsFinite, IsFinite},
+    {OpKind::kLog, Log, InDouble<Log>},
+    {OpKind::kLog2, Log2, InDouble<Log2>},
+    {OpKind::kLogPlusOne, Log1p, InDouble<Log1p>},
+    {OpKind::kLogistic, Logistic, InDouble<Logistic>},
+    {OpKind::kNegate, [](Scalar x) { return -x; }, Negate,
+     [](ElementType, Scalar x) { return -x; }},
+    {OpKind::kNot, nullptr, nullptr, [](ElementType, Scalar x) { return Not(x); }},
+    {OpKind::kPopcnt, nullptr, nullptr, integers::CountOnes},
+    {OpKind::kReal, kItself, kItself},
+    {OpKind::kRoundNearestAfz, RoundHalfAway},
+    {OpKind::kRoundNearestEven, RoundEven},
+    {OpKind::kRsqrt, Rsqrt, InDouble<Rsqrt>},
+    {OpKind::kSign, RealSign, Sign, integers::Sign},
+    {OpKind::kSine, Sin, InDouble<Sin>},
+    {OpKind::kSqrt, Sqrt, Sqrt},
+    {OpKind::kTan, Tan, InDouble<Tan>},
+    {OpKind::kTanh, Tanh, InDouble<Tanh>},
 
-    {"chlo.acos", Acos, InDouble<Acos>},
-    {"chlo.acosh", Acosh, InDouble<Acosh>},
-    {"chlo.asin", Asin, InDouble<Asin>},
-    {"chlo.asinh", Asinh, InDouble<Asinh>},
-    {"chlo.atan", Atan, InDouble<Atan>},
-    {"chlo.atanh", Atanh, InDouble<Atanh>},
-    {"chlo.bessel_i1e", InDouble<BesselI1e>},
-    {"chlo.conj", kItself, Conjugate},
-    {"chlo.cosh", Cosh, InDouble<Cosh>},
-    {"chlo.digamma", InDouble<Digamma>},
-    {"chlo.erf", Erf},
-    {"chlo.erf_inv", ErfInv},
-    {"chlo.erfc", RealErfc},
-    {"chlo.is_inf", IsInfinite},
-    {"chlo.is_neg_inf", [](Scalar x) { return Eq(x, -kInfinity); }},
-    {"chlo.is_pos_inf", [](Scalar x) { return Eq(x, kInfinity); }},
-    {"chlo.lgamma", InDouble<Lgamma>},
-    {"chlo.sinh", Sinh, InDouble<Sinh>},
-    {"chlo.square", [](Scalar x) { return x * x; }, Square,
+    {OpKind::kChloAcos, Acos, InDouble<Acos>},
+    {OpKind::kChloAcosh, Acosh, InDouble<Acosh>},
+    {OpKind::kChloAsin, Asin, InDouble<Asin>},
+    {OpKind::kChloAsinh, Asinh, InDouble<Asinh>},
+    {OpKind::kChloAtan, Atan, InDouble<Atan>},
+    {OpKind::kChloAtanh, Atanh, InDouble<Atanh>},
+    {OpKind::kChloBesselI1e, InDouble<BesselI1e>},
+    {OpKind::kChloConj, kItself, Conjugate},
+    {OpKind::kChloCosh, Cosh, InDouble<Cosh>},
+    {OpKind::kChloDigamma, InDouble<Digamma>},
+    {OpKind::kChloErf, Erf},
+    {OpKind::kChloErfInv, ErfInv},
+    {OpKind::kChloErfc, RealErfc},
+    {OpKind::kChloIsInf, IsInfinite},
+    {OpKind::kChloIsNegInf, [](Scalar x) { return Eq(x, -kInfinity); }},
+    {OpKind::kChloIsPosInf, [](Scalar x) { return Eq(x, kInfinity); }},
+    {OpKind::kChloLgamma, InDouble<Lgamma>},
+    {OpKind::kChloSinh, Sinh, InDouble<Sinh>},
+    {OpKind::kChloSquare, [](Scalar x) { return x * x; }, Square,
      [](ElementType type, Scalar x) { return integers::Multiply(type, x, x); }},
-    {"chlo.tan", Tan, InDouble<Tan>},
+    {OpKind::kChloTan, Tan, InDouble<Tan>},
 };
 
-constexpr BinaryOp kMaximum = {"maximum", [](Scalar x, Scalar y) { return Max(x, y); }, Maximum,
-                               integers::Maximum};
-constexpr BinaryOp kMinimum = {"minimum", [](Scalar x, Scalar y) { return Min(x, y); }, Minimum,
-                               integers::Minimum};
+constexpr BinaryOp kMaximum = {OpKind::kMaximum, [](Scalar x, Scalar y) { return Max(x, y); },
+                               Maximum, integers::Maximum};
+constexpr BinaryOp kMinimum = {OpKind::kMinimum, [](Scalar x, Scalar y) { return Min(x, y); },
+                               Minimum, integers::Minimum};
 
 constexpr BinaryOp kBinaryOps[] = {
-    {"add", [](Scalar x, Scalar y) { return x + y; }, Add, integers::Add},
-    {"and", nullptr, nullptr, [](ElementType, Scalar x, Scalar y) { return x & y; }},
-    {"atan2", Atan2, InDouble<Atan2>},
-    {"divide", [](Scalar x, Scalar y) { return x / y; }, Divide, integers::Divide},
+    {OpKind::kAdd, [](Scalar x, Scalar y) { return x + y; }, Add, integers::Add},
+    {OpKind::kAnd, nullptr, nullptr, [](ElementType, Scalar x, Scalar y) { return x & y; }},
+    {OpKind::kAtan2, Atan2, InDouble<Atan2>},
+    {OpKind::kDivide, [](Scalar x, Scalar y) { return x / y; }, Divide, integers::Divide},
     kMaximum,
     kMinimum,
-    {"multiply", [](Scalar x, Scalar y) { return x * y; }, Multiply, integers::Multiply},
-    {"or", nullptr, nullptr, [](ElementType, Scalar x, Scalar y) { return x | y; }},
-    {"power", Pow, InDouble<Pow>, integers::Power},
-    {"remainder", Fmod, nullptr, integers::Remainder},
-    {"shift_left", nullptr, nullptr, integers::ShiftLeft},
-    {"shift_right_arithmetic", nullptr, nullptr, integers::ShiftRightArithmetic},
-    {"shift_right_logical", nullptr, nullptr, integers::ShiftRightLogical},
-    {"subtract", [](Scalar x, Scalar y) { return x - y; }, Subtract, integers::Subtract},
-    {"xor", nullptr, nullptr, [](ElementType, Scalar x, Scalar y) { return x ^ y; }},
+    {OpKind::kMultiply, [](Scalar x, Scalar y) { return x * y; }, Multiply, integers::Multiply},
+    {OpKind::kOr, nullptr, nullptr, [](ElementType, Scalar x, Scalar y) { return x | y; }},
+    {OpKind::kPower, Pow, InDouble<Pow>, integers::Power},
+    {OpKind::kRemainder, Fmod, nullptr, integers::Remainder},
+    {OpKind::kShiftLeft, nullptr, nullptr, integers::ShiftLeft},
+    {OpKind::kShiftRightArithmetic, nullptr, nullptr, integers::ShiftRightArithmetic},
+    {OpKind::kShiftRightLogical, nullptr, nullptr, integers::ShiftRightLogical},
+    {OpKind::kSubtract, [](Scalar x, Scalar y) { return x - y; }, Subtract, integers::Subtract},
+    {OpKind::kXor, nullptr, nullptr, [](ElementType, Scalar x, Scalar y) { return x ^ y; }},
 
-    {"chlo.mulhi", nullptr, nullptr, integers::MultiplyHigh},
-    {"chlo.polygamma", InDouble<Polygamma>},
-    {"chlo.zeta", InDouble<Zeta>},
+    {OpKind::kChloMulhi, nullptr, nullptr, integers::MultiplyHigh},
+    {OpKind::kChloPolygamma, InDouble<Polygamma>},
+    {OpKind::kChloZeta, InDouble<Zeta>},
 };
 
 Scalar ValueOf(const Stored& x) { return Decode(x.type, x.parts[0]); }
@@ -258,31 +260,31 @@ Stored Step(const hlo::Attributes&, const Operands& x, ElementType result) {
 }
 
 constexpr StoredOp kStoredOps[] = {
-    {"clamp", Clamp, 3},
-    {"compare", Compare, 2},
-    {"complex", MakeComplex, 2, true},
-    {"convert", ConvertOperand, 1},
-    {"fma", FuseMultiplyAdd, 3, true},
-    {"reduce_precision", Coarsen, 1, true},
-    {"select", Choose, 3},
-    {"chlo.next_after", Step, 2, true},
+    {OpKind::kClamp, Clamp, 3},
+    {OpKind::kCompare, Compare, 2},
+    {OpKind::kComplex, MakeComplex, 2, true},
+    {OpKind::kConvert, ConvertOperand, 1},
+    {OpKind::kFma, FuseMultiplyAdd, 3, true},
+    {OpKind::kReducePrecision, Coarsen, 1, true},
+    {OpKind::kSelect, Choose, 3},
+    {OpKind::kChloNextAfter, Step, 2, true},
 };
 
 template <typename Row, size_t kSize>
-const Row* Find(const Row (&table)[kSize], absl::string_view name) {
+const Row* Find(const Row (&table)[kSize], OpKind kind) {
   for (const Row& row : table) {
-    if (row.name == name) return &row;
+    if (row.kind == kind) return &row;
   }
   return nullptr;
 }
 
 // Nothing, unless a row covers these operands.
 std::optional<Stored> ApplyAnyRow(const hlo::Op& op, const Operands& x, ElementType result) {
-  if (const BinaryOp* row = Find(kBinaryOps, op.name)) {
+  if (const BinaryOp* row = Find(kBinaryOps, op.kind)) {
     if (x.size() == 2 && Covers(*row, x[0].type)) return ApplyRow(*row, result, x[0], x[1]);
-  } else if (const UnaryOp* row = Find(kUnaryOps, op.name)) {
+  } else if (const UnaryOp* row = Find(kUnaryOps, op.kind)) {
     if (x.size() == 1 && Covers(*row, x[0].type)) return ApplyRow(*row, result, x[0]);
-  } else if (const StoredOp* row = Find(kStoredOps, op.name)) {
+  } else if (const StoredOp* row = Find(kStoredOps, op.kind)) {
     if (x.size() == row->operand_count && (!row->needs_floats || IsFloat(x[0].type))) {
       return row->apply(op.attributes, x, result);
     }
@@ -292,15 +294,15 @@ std::optional<Stored> ApplyAnyRow(const hlo::Op& op, const Operands& x, ElementT
 
 }  // namespace
 
-bool IsElementwise(absl::string_view op_name) {
-  return Find(kBinaryOps, op_name) || Find(kUnaryOps, op_name) || Find(kStoredOps, op_name);
+bool IsElementwise(OpKind kind) {
+  return Find(kBinaryOps, kind) || Find(kUnaryOps, kind) || Find(kStoredOps, kind);
 }
 
 absl::StatusOr<Stored> ApplyElementwise(const hlo::Op& op, const std::vector<Stored>& operands,
                                         ElementType result) {
   std::optional<Stored> element = ApplyAnyRow(op, operands, result);
   if (element && element->parts[0].type() == StorageType(result)) return *std::move(element);
-  return Unimplemented("%s is not implemented for elements of type %s", op.name, Name(result));
+  return Unimplemented("%s is not implemented for elements of type %s", op.name(), Name(result));
 }
 
 }  // namespace tenon

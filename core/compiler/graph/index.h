@@ -2,7 +2,8 @@
 //
 // An index is a constant plus a sum of atoms with coefficients; an atom is an axis, a quotient or
 // remainder by a constant, or an opaque value with a known range. Indices take +, -, *, Min, Max,
-// Select and the signed comparisons from scalar.h, which fold by range, and Convert to a number.
+// Select and the signed comparisons from scalar.h, which simplify by range, and Convert to a
+// number.
 #pragma once
 
 #include <cstdint>

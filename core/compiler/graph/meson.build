@@ -10,10 +10,12 @@ core_sources += files(
   'opcodes.cc',
   'partial_folds.cc',
   'print.cc',
+  'products.cc',
   'rename.cc',
   'rewrite.cc',
   'scalar.cc',
   'stage.cc',
   'tiled_group.cc',
   'verify.cc',
+  'work.cc',
 )

@@ -1,5 +1,6 @@
 // Functions of scalars that some processors have an instruction for. Each is an ordinary routine
-// that is always called, so it folds and runs anywhere; a kernel uses the instruction if it can.
+// that is always called, so it simplifies and runs anywhere; a kernel uses the instruction if it
+// can.
 #pragma once
 
 #include "core/compiler/graph/scalar.h"

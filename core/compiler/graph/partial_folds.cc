@@ -13,6 +13,19 @@ Scalars PlaceholdersLike(const Scalars& values) {
 
 }  // namespace
 
+bool CanRegroup(const Stage& stage) {
+  return !stage.folds.empty() && !stage.is_scan() &&
+         std::ranges::all_of(stage.folds, [](const Fold& fold) { return fold.join.has_value(); });
+}
+
+bool CanCut(const Stage& stage) {
+  // A short fold stays as it is written, for the sake of combiners that are not associative.
+  constexpr int64_t kMinLength = 64;
+  if (CanRegroup(stage)) return true;
+  return !stage.folds.empty() && Product(stage.serial) >= kMinLength &&
+         std::ranges::none_of(stage.folds, &Fold::is_recurrence);
+}
+
 Scalar Identity(ScalarGraph& graph, Opcode join, ScalarType type) {
   const uint64_t sign = uint64_t{1} << (BitWidth(type) - 1);
   switch (join) {

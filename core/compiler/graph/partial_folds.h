@@ -5,6 +5,12 @@
 
 namespace tenon {
 
+// Whether partial folds may be joined in any order.
+bool CanRegroup(const Stage& stage);
+
+// Whether the folds may be cut into runs whose results are joined in order.
+bool CanCut(const Stage& stage);
+
 // The value that `join` leaves any other unchanged by.
 Scalar Identity(ScalarGraph& graph, Opcode join, ScalarType type);
 

@@ -14,7 +14,7 @@ std::vector<Scalar> Reachable(absl::Span<const Scalar> roots);
 // The loads among them.
 std::vector<Scalar> Loads(absl::Span<const Scalar> roots);
 
-// Rebuilds expressions with some nodes replaced, all at once, folding as it goes. It remembers
+// Rebuilds expressions with some nodes replaced, all at once, simplifying as it goes. It remembers
 // its work, so what is shared stays shared.
 class Rewriter {
  public:

@@ -1,8 +1,8 @@
 // The scalar graph: the arithmetic inside every kernel, on elements and on indices alike.
 //
-// Nodes are immutable, hash-consed and folded as they are built, so equal expressions are the same
-// node and an operand is always older than its user. Floats follow IEEE 754 exactly: nothing is
-// reassociated, and only MulAdd may fuse.
+// Nodes are immutable, hash-consed and simplified as they are built, so equal expressions are the
+// same node and an operand is always older than its user. Floats follow IEEE 754 exactly: nothing
+// is reassociated, and only MulAdd may fuse.
 #pragma once
 
 #include <algorithm>
@@ -155,7 +155,7 @@ class ScalarGraph {
   // A number with which to mark the nodes that a new walk has seen. Walks do not nest.
   int64_t BeginWalk() { return ++walks_; }
 
-  // The node equal to `node`, added if it is new. Nothing is folded: use the functions below.
+  // The node equal to `node`, added if it is new. Nothing is simplified: use the functions below.
   Scalar Intern(ScalarNode node);
 
  private:
@@ -186,7 +186,7 @@ inline bool DependsOnAxis(Scalar x, int number) { return (x->axes & AxisBit(numb
 int64_t IntegerValue(Scalar constant);
 double FloatValue(Scalar constant);
 
-// Builds any operation from kAdd on, folding what it can. `type` is the result's.
+// Builds any operation from kAdd on, simplifying what it can. `type` is the result's.
 Scalar Apply(Opcode opcode, ScalarType type, absl::Span<const Scalar> operands);
 
 // An element of a tensor. See GraphBuilder::Load.

@@ -91,7 +91,7 @@ Translated StartTransfer(Site& site) {
   if (parts.size() != 3 || site.op.operands.empty()) {
     return Invalid("it must take a token, and give data, a context and a token");
   }
-  const bool sends = site.op.name == "send";
+  const bool sends = site.op.kind == OpKind::kSend;
   site.op.attributes.Set("channel_type", Attribute::Int(sends ? kDeviceToHost : kHostToDevice));
   std::vector<Type> types;
   if (!sends) types.assign(site.shape.types.begin(), site.shape.types.begin() + parts[0].count);
@@ -109,7 +109,7 @@ Translated StartTransfer(Site& site) {
 Translated EndTransfer(Site& site) {
   Values& leaves = site.op.operands;
   if (leaves.size() < 2) return Invalid("its operand is not a send or a recv");
-  leaves.erase(site.op.name == "send_done" ? leaves.begin() : leaves.end() - 2, leaves.end() - 1);
+  leaves.erase(site.op.name() == "send_done" ? leaves.begin() : leaves.end() - 2, leaves.end() - 1);
   return std::move(leaves);
 }
 

@@ -102,10 +102,10 @@ class ComputationReader {
   }
 
   void Constrain(Value& value, const Location& location) {
-    Op op{"optimization_barrier", value.leaves, {}, value.shardings[0], {}, location};
+    Op op{OpKind::kOptimizationBarrier, value.leaves, {}, value.shardings[0], {}, location};
     if (op.attributes.empty()) return;
     if (op.attributes.Has(kShardyAttribute)) {
-      op.name = "sdy.sharding_constraint";
+      op.kind = OpKind::kSdyShardingConstraint;
       op.attributes.Set("sharding", op.attributes.Take(kShardyAttribute));
     }
     value.leaves = builder_.Emit(std::move(op), {builder_.TypeOf(value.leaves[0])});

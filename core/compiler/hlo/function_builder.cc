@@ -17,13 +17,13 @@ Values FunctionBuilder::AddValues(absl::Span<const Type> types) {
 
 Values FunctionBuilder::Emit(Op op, absl::Span<const Type> results) {
   const int rank = op.operands.empty() ? 0 : TypeOf(op.operands[0]).shape.rank();
-  state_.Fail(NormalizeAttributes(*FindOp(op.name), rank, op.attributes));
+  state_.Fail(NormalizeAttributes(*FindOp(op.kind), rank, op.attributes));
   op.results = AddValues(results);
   return function_.body.ops.emplace_back(std::move(op)).results;
 }
 
 ValueId FunctionBuilder::EmitConstant(const Attribute& tensor) {
-  Op op{.name = "constant"};
+  Op op{.kind = OpKind::kConstant};
   op.attributes.Set("value", tensor);
   const Shape shape = op.attributes.Tensor("value").shape;
   return Emit(std::move(op), {TensorType(shape.type, shape.dims)})[0];
@@ -69,7 +69,7 @@ Region FunctionBuilder::Copy(const Function& callee, const Region& region, bool 
   if (has_arguments) copy.arguments = define(region.arguments);
   for (const Op& op : region.ops) {
     if (!state_.ok()) return {};
-    Op twin{op.name, use(op.operands), define(op.results), {}, {}, op.location};
+    Op twin{op.kind, use(op.operands), define(op.results), {}, {}, op.location};
     state_.SetAll(twin.attributes, op.attributes);
     for (const Region& inner : op.regions) twin.regions.push_back(Copy(callee, inner, true, names));
     copy.ops.push_back(std::move(twin));

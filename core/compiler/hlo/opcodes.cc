@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_replace.h"
 #include "core/base/status.h"
 #include "core/compiler/hlo/schema.h"
 #include "core/compiler/stablehlo/op_table.h"
@@ -305,8 +306,7 @@ Translated TranslateInstruction(Site& site) {
         "optimized it",
         absl::CHexEscape(opcode.substr(0, 99)));
   }
-  site.op.name = std::string(row->name.empty() ? opcode : row->name);
-  std::ranges::replace(site.op.name, '-', '_');
+  site.op.SetName(absl::StrReplaceAll(row->name.empty() ? opcode : row->name, {{"-", "_"}}));
   for (const Field& field : row->fields) {
     const absl::Span<const int> path(field.path, std::ranges::find(field.path, 0) - field.path);
     site.op.attributes.Set(field.attribute, ReadField(site.instruction, field.kind, path));

@@ -31,6 +31,7 @@ constexpr PrimitiveType kTypes[] = {
     {32, kF4E2M1FN, 32}, {36, kF6E2M3FN, 36}, {35, kF6E3M2FN, 35},
     {29, kF8E3M4, 29}, {28, kF8E4M3, 28}, {20, kF8E4M3FN, 20}, {25, kF8E4M3FNUZ, 25},
     {23, kF8E4M3B11FNUZ, 23}, {19, kF8E5M2, 19}, {24, kF8E5M2FNUZ, 24}, {33, kF8E8M0FNU, 33},
+    {37, kF8E5M3FNU, 37},
 };
 // clang-format on
 

@@ -9,7 +9,7 @@
 
 namespace tenon::hlo::proto {
 
-inline constexpr absl::string_view kShardyAttribute = "sdy.sharding";
+inline constexpr AttributeName kShardyAttribute = "sdy.sharding";
 
 // The Shardy sharding that gives each tile, in row-major order, to its device. Axes of `tiles` from
 // `rank` on count copies. Empty unless the devices are a transposed mesh.

@@ -13,7 +13,7 @@
 namespace tenon::hlo {
 namespace {
 
-constexpr absl::string_view kTextAttribute = "mhlo.sharding";
+constexpr AttributeName kTextAttribute = "mhlo.sharding";
 
 // Takes numbers with commas between them, and the brackets around them.
 std::optional<Dims> TakeList(absl::string_view& text, absl::string_view open,
@@ -65,14 +65,14 @@ void Restate(Attributes& attributes, const Type& type) {
 void RestateConstraints(const Function& function, Region& region) {
   for (Op& op : region.ops) {
     for (Region& inner : op.regions) RestateConstraints(function, inner);
-    if (op.name != "custom_call" || op.attributes.String("call_target_name") != "Sharding" ||
+    if (op.kind != OpKind::kCustomCall || op.attributes.String("call_target_name") != "Sharding" ||
         op.operands.size() != 1 || op.results.size() != 1) {
       continue;
     }
     const Type& type = function.value_types[op.results[0]];
     Attribute sharding = ReadSharding(op.attributes, type);
     if (sharding.empty() || function.value_types[op.operands[0]] != type) continue;
-    op.name = "sdy.sharding_constraint";
+    op.kind = OpKind::kSdyShardingConstraint;
     op.attributes = {};
     op.attributes.Set("sharding", std::move(sharding));
   }

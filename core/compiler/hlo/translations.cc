@@ -162,14 +162,15 @@ Translated DynamicReshape(Site& site) {
   const int rank = site.shape.types[0].shape.rank();
   TENON_RETURN_IF_ERROR(ExpectCount(site.op.operands.size(), rank + 1, "operands"));
   if (rank == 0) {
-    site.op.name = "reshape";
+    site.op.kind = OpKind::kReshape;
     return Plain(site);
   }
-  Op list{.name = "concatenate", .location = site.op.location};
+  Op list{.kind = OpKind::kConcatenate, .location = site.op.location};
   list.attributes.Set("dimension", Attribute::Int(0));
   for (int axis = 0; axis < rank; ++axis) {
-    Op entry{
-        .name = "reshape", .operands = {site.op.operands[axis + 1]}, .location = list.location};
+    Op entry{.kind = OpKind::kReshape,
+             .operands = {site.op.operands[axis + 1]},
+             .location = list.location};
     list.operands.push_back(
         site.builder.Emit(std::move(entry), {TensorType(ElementType::kI32, {1})})[0]);
   }
@@ -220,7 +221,7 @@ Translated Conditional(Site& site) {
   site.op.operands = site.operands[0]->leaves;
   TENON_RETURN_IF_ERROR(ExpectCount(site.op.operands.size(), 1, "selectors"));
   const bool is_if = site.builder.TypeOf(site.op.operands[0]).shape.type == ElementType::kBool;
-  site.op.name = is_if ? "if" : "case";
+  site.op.kind = is_if ? OpKind::kIf : OpKind::kCase;
   for (size_t i = 0; i < site.callees.size(); ++i) {
     site.op.regions.push_back(
         site.builder.InlineWith(site.callees[i]->function, site.operands[i + 1]->leaves));

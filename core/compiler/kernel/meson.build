@@ -1,6 +1,7 @@
 core_sources += files(
   'build_kernel.cc',
   'cpu/block_product.cc',
+  'cpu/boxes.cc',
   'cpu/matrix_product.cc',
   'cpu/native_loops.cc',
   'cpu/nest.cc',
@@ -16,7 +17,6 @@ core_sources += files(
   'cpu/subnormals.cc',
   'cpu/tile_memory.cc',
   'cpu/tiled_group.cc',
-  'cpu/tiling.cc',
   'cpu/transpose.cc',
   'cpu/transposing_map.cc',
   'cpu/unroll.cc',

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/compiler/elements/elements.h"
+#include "core/compiler/graph/products.h"
 
 namespace tenon {
 namespace {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/compiler/graph/access.h"
+#include "core/compiler/graph/products.h"
 #include "core/compiler/matrix_units.h"
 #include "core/compiler/target.h"
 

@@ -30,8 +30,8 @@ using Values = std::vector<ValueId>;
 using Pattern = std::vector<bool>;
 
 bool MakesPadding(const Op& op) {
-  return op.name == "set_dimension_size" ||
-         (op.name == "dynamic_reshape" && op.attributes.Has(kDynamicAxesAttribute));
+  return op.kind == OpKind::kSetDimensionSize ||
+         (op.kind == OpKind::kDynamicReshape && op.attributes.Has(kDynamicAxesAttribute));
 }
 
 bool MakesPaddingAnywhere(const Region& region) {
@@ -170,7 +170,7 @@ class Rewriter {
     Region region{.arguments = source.arguments, .results = source.results};
     Receive(region.arguments, arguments);
     for (const Op& given : source.ops) {
-      Op op{given.name, given.operands, given.results, given.attributes, {}, given.location};
+      Op op{given.kind, given.operands, given.results, given.attributes, {}, given.location};
       TENON_RETURN_IF_ERROR(RewriteOp(given, op, region.ops));
       region.ops.push_back(std::move(op));
     }
@@ -180,20 +180,20 @@ class Rewriter {
 
   // `op` is `given` without its regions. It will follow `ops`.
   absl::Status RewriteOp(const Op& given, Op& op, std::vector<Op>& ops) {
-    if (op.name == "while") return RewriteLoop(given, op, ops);
-    if (op.name == "if" || op.name == "case") return RewriteBranches(given, op);
-    if (op.name == "call" || op.name == "composite") return RewriteCall(op, ops);
+    if (op.kind == OpKind::kWhile) return RewriteLoop(given, op, ops);
+    if (op.kind == OpKind::kIf || op.kind == OpKind::kCase) return RewriteBranches(given, op);
+    if (op.kind == OpKind::kCall || op.kind == OpKind::kComposite) return RewriteCall(op, ops);
     TENON_RETURN_IF_ERROR(RewriteStaticParts(given, op));
     PaddedBuilder builder(function_, ops, op.location);
-    if (op.name == "constant") {
+    if (op.kind == OpKind::kConstant) {
       NoteConstant(op);
-    } else if (op.name == "tuple" || op.name == "optimization_barrier") {
+    } else if (op.kind == OpKind::kTuple || op.kind == OpKind::kOptimizationBarrier) {
       SetSizes(op.results, SizesOfAll(op.operands));
-    } else if (op.name == "get_tuple_element") {
+    } else if (op.kind == OpKind::kGetTupleElement) {
       SelectElement(op);
-    } else if (op.name == "get_dimension_size") {
+    } else if (op.kind == OpKind::kGetDimensionSize) {
       GetSize(op);
-    } else if (op.name == "set_dimension_size") {
+    } else if (op.kind == OpKind::kSetDimensionSize) {
       SetSize(op, builder);
     } else if (MakesPadding(op) || HasAny(PatternOf(op.operands))) {
       return WithContext(Adapt(op, builder), Describe(given));
@@ -239,11 +239,11 @@ class Rewriter {
   }
 
   absl::Status RewriteCall(Op& op, std::vector<Op>& ops) {
-    const absl::string_view key = op.name == "call" ? "callee" : "decomposition";
+    const AttributeName key = CalleeAttribute(op);
     const Pattern arguments = PatternOf(op.operands);
     TENON_ASSIGN_OR_RETURN(const Instance callee,
                            copies_.Get(*copies_.module.Find(op.attributes.String(key)), arguments));
-    op.name = "call";
+    op.kind = OpKind::kCall;
     op.attributes.Set("callee", Attribute::String(callee.name));
     Pass(op.operands, arguments, ops);
     Receive(op.results, callee.results);
@@ -257,7 +257,7 @@ class Rewriter {
       TENON_ASSIGN_OR_RETURN(op.regions.emplace_back(), Rewrite(region, {}));
       returns_padding |= HasAny(PatternOf(op.regions.back().results));
     }
-    if (op.name == "custom_call") {
+    if (op.kind == OpKind::kCustomCall) {
       for (const absl::string_view name : op.attributes.Strings("called_computations")) {
         TENON_ASSIGN_OR_RETURN(const Instance callee, copies_.Get(*copies_.module.Find(name), {}));
         returns_padding |= HasAny(callee.results);
@@ -283,7 +283,10 @@ class Rewriter {
   void GetSize(Op& op) const {
     const ValueId size = SizesOf(op.operands[0])[op.attributes.Int("dimension")];
     if (size == kAtBound) return;
-    op = {.name = "convert", .operands = {size}, .results = op.results, .location = op.location};
+    op = {.kind = OpKind::kConvert,
+          .operands = {size},
+          .results = op.results,
+          .location = op.location};
   }
 
   // A constant that equals the bound is how a front end makes an axis static again.
@@ -296,7 +299,7 @@ class Rewriter {
                       ? kAtBound
                       : builder.Clamp(builder.Convert(op.operands[1], ElementType::kI64), bound);
     sizes_[op.results[0]] = std::move(sizes);
-    op.name = "reshape";
+    op.kind = OpKind::kReshape;
     op.operands.pop_back();
     op.attributes = {};
   }
@@ -322,9 +325,9 @@ class Rewriter {
       result = b.Reshape(b.Repad(result, sizes, {Product(bounds)}, {count}), bounds);
     }
     const ValueId all =
-        b.Emit("concatenate", list, TensorType(ElementType::kI64, {std::ssize(list)}),
+        b.Emit(OpKind::kConcatenate, list, TensorType(ElementType::kI64, {std::ssize(list)}),
                {{"dimension", Attribute::Int(0)}});
-    b.Emit("send", {all, b.Emit("after_all", {}, TokenType())}, TokenType(),
+    b.Emit(OpKind::kSend, {all, b.Emit(OpKind::kAfterAll, {}, TokenType())}, TokenType(),
            {{"channel_id", Attribute::Int(kResultSizesChannel)},
             {"is_host_transfer", Attribute::Bool(true)}});
   }

@@ -42,10 +42,10 @@ absl::StatusOr<std::string> ChooseEntry(const Module& module, absl::string_view 
 
 void RenameCallees(Region& region, Rename rename) {
   for (Op& op : region.ops) {
-    if (op.name == "call" || op.name == "composite") {
-      const absl::string_view key = op.name == "call" ? "callee" : "decomposition";
+    if (op.kind == OpKind::kCall || op.kind == OpKind::kComposite) {
+      const AttributeName key = CalleeAttribute(op);
       op.attributes.Set(key, Attribute::String(rename(op.attributes.String(key))));
-    } else if (op.name == "custom_call") {
+    } else if (op.kind == OpKind::kCustomCall) {
       std::vector<Attribute> callees;
       for (absl::string_view name : op.attributes.Strings("called_computations")) {
         callees.push_back(Attribute::String(rename(name)));

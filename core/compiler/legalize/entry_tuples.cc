@@ -12,7 +12,7 @@ void Pack(Function& function, ValueId value, std::vector<ValueId>& leaves,
           std::vector<Op>& packing) {
   const Type type = function.value_types[value];
   if (type.kind != Type::Kind::kTuple) return leaves.push_back(value);
-  Op tuple{.name = "tuple", .results = {value}};
+  Op tuple{.kind = OpKind::kTuple, .results = {value}};
   for (const Type& element : type.elements) {
     tuple.operands.push_back(function.AddValue(element));
     Pack(function, tuple.operands.back(), leaves, packing);
@@ -26,7 +26,7 @@ void Unpack(Function& function, ValueId value, std::vector<ValueId>& leaves) {
   if (type.kind != Type::Kind::kTuple) return leaves.push_back(value);
   for (size_t i = 0; i < type.elements.size(); ++i) {
     const ValueId element = function.AddValue(type.elements[i]);
-    Op get{.name = "get_tuple_element", .operands = {value}, .results = {element}};
+    Op get{.kind = OpKind::kGetTupleElement, .operands = {value}, .results = {element}};
     get.attributes.Set("index", Attribute::Int(i));
     function.body.ops.push_back(std::move(get));
     Unpack(function, element, leaves);

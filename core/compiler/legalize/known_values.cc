@@ -48,20 +48,20 @@ void KnownValues::Evaluate(const Op& op) {
       Product(type.shape.dims) > kMaxElements) {
     return;
   }
-  if (op.name == "add") sums_[op.results[0]] = {op.operands[0], op.operands[1]};
+  if (op.kind == OpKind::kAdd) sums_[op.results[0]] = {op.operands[0], op.operands[1]};
   Set(op.results[0], Compute(op, type.shape));
 }
 
 std::optional<Elements> KnownValues::Compute(const Op& op, const Shape& shape) const {
   const auto element = [&](uint64_t bits) { return scalars_.Bits(StorageType(shape.type), bits); };
-  if (op.name == "constant") {
+  if (op.kind == OpKind::kConstant) {
     Elements elements(Product(shape.dims));
     for (size_t i = 0; i < elements.size(); ++i) {
       elements[i] = element(ElementBits(op.attributes.Tensor("value"), i));
     }
     return elements;
   }
-  if (op.name == "get_dimension_size") {
+  if (op.kind == OpKind::kGetDimensionSize) {
     return Elements{element(ShapeOf(op.operands[0]).dims[op.attributes.Int("dimension")])};
   }
   std::vector<Elements> operands;
@@ -70,24 +70,25 @@ std::optional<Elements> KnownValues::Compute(const Op& op, const Shape& shape) c
     if (!elements) return std::nullopt;
     operands.push_back(*std::move(elements));
   }
-  return IsElementwise(op.name) ? Apply(op, operands) : Rearrange(op, operands);
+  return IsElementwise(op.kind) ? Apply(op, operands) : Rearrange(op, operands);
 }
 
 std::optional<Elements> KnownValues::Rearrange(const Op& op,
                                                const std::vector<Elements>& operands) const {
   const Shape& shape = ShapeOf(op.results[0]);
   const size_t count = Product(shape.dims);
-  if (absl::EndsWith(op.name, "reshape")) return operands[0];
-  if (absl::EndsWith(op.name, "broadcast_in_dim") || op.name == "broadcast") {
+  if (op.kind == OpKind::kReshape || op.kind == OpKind::kDynamicReshape) return operands[0];
+  if (op.kind == OpKind::kBroadcastInDim || op.kind == OpKind::kDynamicBroadcastInDim ||
+      op.kind == OpKind::kBroadcast) {
     if (operands[0].size() == 1) return Elements(count, operands[0][0]);
     if (operands[0].size() == count && ShapeOf(op.operands[0]).rank() == 1) return operands[0];
   }
   Elements elements;
-  if (op.name == "concatenate" && op.attributes.Int("dimension") == 0) {
+  if (op.kind == OpKind::kConcatenate && op.attributes.Int("dimension") == 0) {
     for (const Elements& part : operands) elements.insert(elements.end(), part.begin(), part.end());
     return elements;
   }
-  if (op.name == "slice" && shape.rank() == 1) {
+  if (op.kind == OpKind::kSlice && shape.rank() == 1) {
     const int64_t start = op.attributes.Ints("start_indices")[0];
     const int64_t stride = op.attributes.Ints("strides")[0];
     for (size_t i = 0; i < count; ++i) elements.push_back(operands[0][start + i * stride]);

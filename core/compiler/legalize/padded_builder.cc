@@ -30,12 +30,12 @@ ValueId PaddedBuilder::NewValue(const Shape& shape) {
   return function_.AddValue(TensorType(shape.type, shape.dims));
 }
 
-ValueId PaddedBuilder::Emit(absl::string_view name, std::vector<ValueId> operands, Type result,
+ValueId PaddedBuilder::Emit(OpKind kind, std::vector<ValueId> operands, Type result,
                             const std::vector<Named>& attributes) {
-  Op op{.name = std::string(name), .operands = std::move(operands), .location = location_};
+  Op op{.kind = kind, .operands = std::move(operands), .location = location_};
   for (const auto& [key, value] : attributes) op.attributes.Set(key, value);
   // It supplies the defaults. The verifier sees the op later.
-  NormalizeAttributes(*FindOp(name), /*rank=*/0, op.attributes).IgnoreError();
+  NormalizeAttributes(*FindOp(kind), /*rank=*/0, op.attributes).IgnoreError();
   op.results = {function_.AddValue(std::move(result))};
   return ops_.emplace_back(std::move(op)).results[0];
 }
@@ -44,44 +44,44 @@ ValueId PaddedBuilder::Scalar(ElementType type, uint64_t bits) {
   std::string bytes(reinterpret_cast<const char*>(&bits), sizeof bits);
   bytes.resize(ByteSize(type));
   const Attribute value = Attribute::Tensor(*MakeLiteral({type}, std::move(bytes)));
-  return Emit("constant", {}, TensorType(type), {{"value", value}});
+  return Emit(OpKind::kConstant, {}, TensorType(type), {{"value", value}});
 }
 
 ValueId PaddedBuilder::Iota(const Dims& dims, int64_t axis) {
-  return Emit("iota", {}, TensorType(ElementType::kI64, dims),
+  return Emit(OpKind::kIota, {}, TensorType(ElementType::kI64, dims),
               {{"iota_dimension", Attribute::Int(axis)}});
 }
 
 ValueId PaddedBuilder::Convert(ValueId x, ElementType type) {
-  return Emit("convert", {x}, TensorType(type, ShapeOf(x).dims));
+  return Emit(OpKind::kConvert, {x}, TensorType(type, ShapeOf(x).dims));
 }
 
 ValueId PaddedBuilder::Reshape(ValueId x, const Dims& dims) {
-  return Emit("reshape", {x}, TensorType(ShapeOf(x).type, dims));
+  return Emit(OpKind::kReshape, {x}, TensorType(ShapeOf(x).type, dims));
 }
 
 ValueId PaddedBuilder::Broadcast(ValueId x, const Dims& dims) {
   if (ShapeOf(x).dims == dims) return x;
-  return Emit("broadcast", {x}, TensorType(ShapeOf(x).type, dims),
+  return Emit(OpKind::kBroadcast, {x}, TensorType(ShapeOf(x).type, dims),
               {{"broadcast_sizes", Attribute::Ints(dims)}});
 }
 
-ValueId PaddedBuilder::Apply(absl::string_view name, ValueId x, ValueId y) {
+ValueId PaddedBuilder::Apply(OpKind kind, ValueId x, ValueId y) {
   const Shape shape = ShapeOf(ShapeOf(x).rank() > 0 ? x : y);
-  return Emit(name, {Broadcast(x, shape.dims), Broadcast(y, shape.dims)},
+  return Emit(kind, {Broadcast(x, shape.dims), Broadcast(y, shape.dims)},
               TensorType(shape.type, shape.dims));
 }
 
 ValueId PaddedBuilder::IsLess(ValueId x, ValueId y) {
   const Dims dims = ShapeOf(ShapeOf(x).rank() > 0 ? x : y).dims;
-  return Emit("compare", {Broadcast(x, dims), Broadcast(y, dims)},
+  return Emit(OpKind::kCompare, {Broadcast(x, dims), Broadcast(y, dims)},
               TensorType(ElementType::kBool, dims),
               {{"comparison_direction", Attribute::String("LT")}});
 }
 
 ValueId PaddedBuilder::Select(ValueId predicate, ValueId x, ValueId y) {
   const Dims dims = ShapeOf(predicate).dims;
-  return Emit("select", {predicate, Broadcast(x, dims), Broadcast(y, dims)},
+  return Emit(OpKind::kSelect, {predicate, Broadcast(x, dims), Broadcast(y, dims)},
               TensorType(ShapeOf(x).type, dims));
 }
 
@@ -90,19 +90,19 @@ ValueId PaddedBuilder::SizeOrBound(ValueId size, int64_t bound) {
 }
 
 ValueId PaddedBuilder::Clamp(ValueId size, int64_t bound) {
-  return Emit("clamp", {Index(0), size, Index(bound)}, TensorType(ElementType::kI64));
+  return Emit(OpKind::kClamp, {Index(0), size, Index(bound)}, TensorType(ElementType::kI64));
 }
 
 ValueId PaddedBuilder::Join(ValueId a, ValueId b) {
   if (a == kAtBound || a == b) return b;
-  return b == kAtBound ? a : Apply("minimum", a, b);
+  return b == kAtBound ? a : Apply(OpKind::kMinimum, a, b);
 }
 
 ValueId PaddedBuilder::IsInside(const Dims& dims, const Sizes& sizes) {
   ValueId inside = Scalar(ElementType::kBool, 1);
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
     if (sizes[axis] == kAtBound) continue;
-    inside = Apply("and", inside, IsLess(Iota(dims, axis), sizes[axis]));
+    inside = Apply(OpKind::kAnd, inside, IsLess(Iota(dims, axis), sizes[axis]));
   }
   return inside;
 }
@@ -126,7 +126,7 @@ ValueId PaddedBuilder::Take(ValueId x, int64_t axis, ValueId positions) {
   }
   Dims slice = shape.dims;
   slice[axis] = 1;
-  return Emit("gather", {x, positions}, TensorType(shape.type, dims),
+  return Emit(OpKind::kGather, {x, positions}, TensorType(shape.type, dims),
               {{"offset_dims", Attribute::Ints(kept_axes)},
                {"collapsed_slice_dims", Attribute::Ints({axis})},
                {"start_index_map", Attribute::Ints({axis})},
@@ -150,7 +150,7 @@ ValueId PaddedBuilder::Repad(ValueId x, const Sizes& sizes, const Dims& new_boun
   ValueId offset = Index(0);
   for (size_t axis = bounds.size(); axis-- > 0;) {
     const ValueId size = SizeOrBound(sizes[axis], bounds[axis]);
-    const ValueId position = Apply("remainder", rank, size);
+    const ValueId position = Apply(OpKind::kRemainder, rank, size);
     offset = Add(offset, Multiply(position, Index(strides[axis])));
     rank = Divide(rank, size);
   }

@@ -27,7 +27,7 @@ class PaddedBuilder {
 
   Shape ShapeOf(ValueId value) const { return function_.value_types[value].shape; }
   ValueId NewValue(const Shape& shape);
-  ValueId Emit(absl::string_view name, std::vector<ValueId> operands, Type result,
+  ValueId Emit(OpKind kind, std::vector<ValueId> operands, Type result,
                const std::vector<Named>& attributes = {});
 
   ValueId Scalar(ElementType type, uint64_t bits);
@@ -37,10 +37,10 @@ class PaddedBuilder {
   ValueId Reshape(ValueId x, const Dims& dims);
 
   // In these, a scalar is broadcast.
-  ValueId Apply(absl::string_view name, ValueId x, ValueId y);
-  ValueId Add(ValueId x, ValueId y) { return Apply("add", x, y); }
-  ValueId Multiply(ValueId x, ValueId y) { return Apply("multiply", x, y); }
-  ValueId Divide(ValueId x, ValueId y) { return Apply("divide", x, y); }
+  ValueId Apply(OpKind kind, ValueId x, ValueId y);
+  ValueId Add(ValueId x, ValueId y) { return Apply(OpKind::kAdd, x, y); }
+  ValueId Multiply(ValueId x, ValueId y) { return Apply(OpKind::kMultiply, x, y); }
+  ValueId Divide(ValueId x, ValueId y) { return Apply(OpKind::kDivide, x, y); }
   ValueId IsLess(ValueId x, ValueId y);
   ValueId Select(ValueId predicate, ValueId x, ValueId y);
 

@@ -31,8 +31,8 @@ struct Site {
   Dims bounds;  // Of the results.
   Sizes result;
 
-  int64_t Int(absl::string_view name) const { return op.attributes.Int(name); }
-  Dims Ints(absl::string_view name) const { return op.attributes.Ints(name); }
+  int64_t Int(AttributeName name) const { return op.attributes.Int(name); }
+  Dims Ints(AttributeName name) const { return op.attributes.Ints(name); }
   Shape ShapeOf(int operand) const { return b.ShapeOf(op.operands[operand]); }
   Dims AxesOf(int operand, const Dims& except = {}) const {
     return AxesExcept(ShapeOf(operand).rank(), except);
@@ -86,13 +86,16 @@ struct Site {
 
   // The op gives `value` in place of what it computed.
   void Become(ValueId value) const {
-    op = {.name = "reshape", .operands = {value}, .results = op.results, .location = op.location};
+    op = {.kind = OpKind::kReshape,
+          .operands = {value},
+          .results = op.results,
+          .location = op.location};
   }
 };
 
 // The length of an axis with `interior` elements between neighbours, and `edges` more in all.
 ValueId PaddedLength(PaddedBuilder& b, ValueId size, int64_t edges, int64_t interior) {
-  const ValueId gaps = b.Apply("maximum", b.Add(size, b.Index(-1)), b.Index(0));
+  const ValueId gaps = b.Apply(OpKind::kMaximum, b.Add(size, b.Index(-1)), b.Index(0));
   return b.Add(b.Add(size, b.Index(edges)), b.Multiply(gaps, b.Index(interior)));
 }
 
@@ -136,7 +139,7 @@ absl::Status Reverse(Site& site) {
       continue;
     }
     const ValueId last = b.Add(size, b.Index(-1));
-    const ValueId positions = b.Apply("subtract", last, b.Iota({site.bounds[axis]}, 0));
+    const ValueId positions = b.Apply(OpKind::kSubtract, last, b.Iota({site.bounds[axis]}, 0));
     site.op.operands[0] = b.Take(site.op.operands[0], axis, positions);
   }
   site.op.attributes.Set("dimensions", Attribute::Ints(static_axes));
@@ -153,14 +156,14 @@ absl::Status Concatenate(Site& site) {
   if (std::ranges::all_of(site.sizes, is_whole)) return absl::OkStatus();
 
   const Type type = TensorType(site.ShapeOf(0).type, site.bounds);
-  ValueId joined = b.Emit("broadcast", {site.Zero(0)}, type,
+  ValueId joined = b.Emit(OpKind::kBroadcast, {site.Zero(0)}, type,
                           {{"broadcast_sizes", Attribute::Ints(site.bounds)}});
   const ValueId zero = b.Index(0);
   ValueId end = zero;
   for (int i = 0; i < std::ssize(site.sizes); ++i) {
     std::vector<ValueId> operands = {joined, site.op.operands[i]};
     for (const int64_t own : site.AxesOf(0)) operands.push_back(own == axis ? end : zero);
-    joined = b.Emit("dynamic_update_slice", std::move(operands), type);
+    joined = b.Emit(OpKind::kDynamicUpdateSlice, std::move(operands), type);
     end = b.Add(end, b.SizeOrBound(site.sizes[i][axis], site.ShapeOf(i).dims[axis]));
   }
   site.result[axis] = end;
@@ -213,7 +216,7 @@ absl::Status DynamicUpdateSlice(Site& site) {
   std::vector<ValueId> operands = site.op.operands;
   operands.erase(operands.begin() + 1);
   const ValueId before =
-      site.b.Emit("dynamic_slice", std::move(operands), TensorType(update.type, update.dims),
+      site.b.Emit(OpKind::kDynamicSlice, std::move(operands), TensorType(update.type, update.dims),
                   {{"slice_sizes", Attribute::Ints(update.dims)}});
   site.Fill(1, axes, before);
   return absl::OkStatus();
@@ -318,7 +321,7 @@ absl::Status Sort(Site& site) {
   const ValueId right_is_inside = b.NewValue({ElementType::kBool});
   comparator.arguments.insert(comparator.arguments.end(), {left_is_inside, right_is_inside});
   PaddedBuilder inner = b.In(comparator);
-  comparator.results[0] = inner.Select(inner.Apply("and", left_is_inside, right_is_inside),
+  comparator.results[0] = inner.Select(inner.Apply(OpKind::kAnd, left_is_inside, right_is_inside),
                                        comparator.results[0], left_is_inside);
   return absl::OkStatus();
 }
@@ -450,35 +453,35 @@ absl::Status Refuse(Site& site) {
 }
 
 struct Row {
-  absl::string_view name;
+  OpKind kind;
   absl::Status (*adapt)(Site&);
 };
 
 constexpr Row kRows[] = {
-    {"bitcast_convert", Elementwise},
-    {"broadcast_in_dim", BroadcastInDim},
-    {"chlo.top_k", TopK},
-    {"cholesky", OverMatrices},
-    {"concatenate", Concatenate},
-    {"convolution", Convolution},
-    {"dot_general", DotGeneral},
-    {"dynamic_reshape", DynamicReshape},
-    {"dynamic_slice", DynamicSlice},
-    {"dynamic_update_slice", DynamicUpdateSlice},
-    {"fft", Fft},
-    {"gather", Gather},
-    {"map", Elementwise},
-    {"pad", Pad},
-    {"reduce", Reduce},
-    {"reduce_window", ReduceWindow},
-    {"reshape", Reshape},
-    {"reverse", Reverse},
-    {"scatter", Scatter},
-    {"select_and_scatter", SelectAndScatter},
-    {"slice", Slice},
-    {"sort", Sort},
-    {"transpose", Transpose},
-    {"triangular_solve", OverMatrices},
+    {OpKind::kBitcastConvert, Elementwise},
+    {OpKind::kBroadcastInDim, BroadcastInDim},
+    {OpKind::kChloTopK, TopK},
+    {OpKind::kCholesky, OverMatrices},
+    {OpKind::kConcatenate, Concatenate},
+    {OpKind::kConvolution, Convolution},
+    {OpKind::kDotGeneral, DotGeneral},
+    {OpKind::kDynamicReshape, DynamicReshape},
+    {OpKind::kDynamicSlice, DynamicSlice},
+    {OpKind::kDynamicUpdateSlice, DynamicUpdateSlice},
+    {OpKind::kFft, Fft},
+    {OpKind::kGather, Gather},
+    {OpKind::kMap, Elementwise},
+    {OpKind::kPad, Pad},
+    {OpKind::kReduce, Reduce},
+    {OpKind::kReduceWindow, ReduceWindow},
+    {OpKind::kReshape, Reshape},
+    {OpKind::kReverse, Reverse},
+    {OpKind::kScatter, Scatter},
+    {OpKind::kSelectAndScatter, SelectAndScatter},
+    {OpKind::kSlice, Slice},
+    {OpKind::kSort, Sort},
+    {OpKind::kTranspose, Transpose},
+    {OpKind::kTriangularSolve, OverMatrices},
 };
 
 }  // namespace
@@ -487,9 +490,9 @@ absl::StatusOr<Sizes> AdaptToPadding(Op& op, const std::vector<Sizes>& operands,
                                      PaddedBuilder& builder) {
   const Dims bounds = op.results.empty() ? Dims() : builder.ShapeOf(op.results[0]).dims;
   Site site{op, builder, operands, bounds, Sizes(bounds.size(), kAtBound)};
-  const Row* row = std::ranges::find(kRows, op.name, &Row::name);
+  const Row* row = std::ranges::find(kRows, op.kind, &Row::kind);
   const auto adapt = row != std::end(kRows)   ? row->adapt
-                     : IsElementwise(op.name) ? Elementwise
+                     : IsElementwise(op.kind) ? Elementwise
                                               : Refuse;
   TENON_RETURN_IF_ERROR(adapt(site));
   return std::move(site.result);

@@ -9,25 +9,41 @@ namespace {
 
 // The ops that move stored integers, which must mean the same on both sides; and those that fold
 // them with a region, which may use a wider quantized type than their operands have.
-// clang-format off
-constexpr absl::string_view kMoves[] = {
-    "all_gather", "all_to_all", "broadcast", "broadcast_in_dim", "collective_broadcast",
-    "concatenate", "dynamic_broadcast_in_dim", "dynamic_gather", "dynamic_pad", "dynamic_reshape",
-    "dynamic_slice", "dynamic_update_slice", "gather", "pad", "real_dynamic_slice", "reshape",
-    "reverse", "select_and_scatter", "set_dimension_size", "slice", "sort", "torch_index_select",
-    "transpose"};
-constexpr absl::string_view kFolds[] = {
-    "all_reduce", "collective_reduce", "reduce", "reduce_scatter", "reduce_window", "scatter"};
+constexpr OpKind kMoves[] = {OpKind::kAllGather,
+                             OpKind::kAllToAll,
+                             OpKind::kBroadcast,
+                             OpKind::kBroadcastInDim,
+                             OpKind::kCollectiveBroadcast,
+                             OpKind::kConcatenate,
+                             OpKind::kDynamicBroadcastInDim,
+                             OpKind::kDynamicGather,
+                             OpKind::kDynamicPad,
+                             OpKind::kDynamicReshape,
+                             OpKind::kDynamicSlice,
+                             OpKind::kDynamicUpdateSlice,
+                             OpKind::kGather,
+                             OpKind::kPad,
+                             OpKind::kRealDynamicSlice,
+                             OpKind::kReshape,
+                             OpKind::kReverse,
+                             OpKind::kSelectAndScatter,
+                             OpKind::kSetDimensionSize,
+                             OpKind::kSlice,
+                             OpKind::kSort,
+                             OpKind::kTorchIndexSelect,
+                             OpKind::kTranspose};
+constexpr OpKind kFolds[] = {OpKind::kAllReduce,     OpKind::kCollectiveReduce, OpKind::kReduce,
+                             OpKind::kReduceScatter, OpKind::kReduceWindow,     OpKind::kScatter};
 // What the stored integers mean is no concern of these.
-constexpr absl::string_view kIndifferent[] = {
-    "bitcast_convert", "constant", "get_dimension_size", "infeed", "map", "recv"};
+constexpr OpKind kIndifferent[] = {
+    OpKind::kBitcastConvert, OpKind::kConstant, OpKind::kGetDimensionSize,
+    OpKind::kInfeed,         OpKind::kMap,      OpKind::kRecv};
 // These may mix floats and different storage types.
-constexpr absl::string_view kMixing[] = {
-    "convert", "convolution", "dot", "dot_general", "dynamic_conv"};
-// clang-format on
+constexpr OpKind kMixing[] = {OpKind::kConvert, OpKind::kConvolution, OpKind::kDot,
+                              OpKind::kDotGeneral, OpKind::kDynamicConv};
 
-bool IsAmong(const Op& op, absl::Span<const absl::string_view> names) {
-  return std::ranges::count(names, absl::string_view(op.name)) > 0;
+bool IsAmong(const Op& op, absl::Span<const OpKind> kinds) {
+  return std::ranges::count(kinds, op.kind) > 0;
 }
 
 bool IsQuantized(const Type& type) { return type.kind == Type::Kind::kQuantized; }
@@ -55,7 +71,7 @@ int64_t MovedAxis(const Op& op, const Shape& from, const Shape& to, int64_t axis
     const Dims axes = op.attributes.Ints("broadcast_dimensions");
     return axis < axes.size() ? axes[axis] : -1;
   }
-  if (op.name != "reshape" && op.name != "dynamic_reshape") return axis;
+  if (op.kind != OpKind::kReshape && op.kind != OpKind::kDynamicReshape) return axis;
   if (claimed < 0 || claimed >= to.rank() || axis >= from.rank()) return -1;
   if (!CheckShape(from).ok() || !CheckShape(to).ok()) return claimed;
   const auto before = [](const Shape& shape, int64_t end) {
@@ -82,7 +98,7 @@ bool KeepsMeaning(const Op& op, const Type& from, const Type& to) {
 // The result that an operand of a move or a fold ends up in.
 ValueId Destination(const Op& op, size_t operand) {
   const size_t count = op.results.size();
-  if (op.name == "scatter" && operand > count) --operand;
+  if (op.kind == OpKind::kScatter && operand > count) --operand;
   return op.results[operand % count];
 }
 
@@ -111,7 +127,7 @@ class Rewriter {
   // Adds the conversions that `op` needs before and after it.
   absl::Status Adapt(Op& op, std::vector<Op>& before, std::vector<Op>& after) {
     const auto holds = [&](ValueId value) { return HoldsQuantized(function_.value_types[value]); };
-    const OpInfo* info = FindOp(op.name);
+    const OpInfo* info = FindOp(op.kind);
     if (info == nullptr || IsAmong(op, kIndifferent) ||
         (std::ranges::none_of(op.operands, holds) && std::ranges::none_of(op.results, holds))) {
       return absl::OkStatus();
@@ -120,11 +136,11 @@ class Rewriter {
     if (info->kinds == kAnyValues) return CheckOp(OpView(module_, function_, op), *info);
     if (op.results.empty()) return Invalid("it has no result");
     if (IsAmong(op, kMoves) || IsAmong(op, kFolds)) return AdaptMove(op, before);
-    if (op.name == "uniform_dequantize" && op.operands.size() == 1) {
+    if (op.kind == OpKind::kUniformDequantize && op.operands.size() == 1) {
       op.attributes.Set(kQuantizedTypeAttribute, Attribute::OfType(TypeOf(op.operands[0])));
       return absl::OkStatus();
     }
-    const bool quantizes = op.name == "uniform_quantize";
+    const bool quantizes = op.kind == OpKind::kUniformQuantize;
     if (!quantizes && !IsAmong(op, kMixing)) TENON_RETURN_IF_ERROR(CheckAlike(op));
     for (ValueId& operand : op.operands) operand = Dequantize(op, operand, before);
     if (quantizes) {
@@ -177,18 +193,18 @@ class Rewriter {
   ValueId Dequantize(const Op& user, ValueId value, std::vector<Op>& ops) {
     const Type type = TypeOf(value);
     if (!IsQuantized(type)) return value;
-    ops.push_back(
-        Conversion("uniform_dequantize", user, value, function_.AddValue(Expressed(type)), type));
+    ops.push_back(Conversion(OpKind::kUniformDequantize, user, value,
+                             function_.AddValue(Expressed(type)), type));
     return ops.back().results[0];
   }
 
   Op Quantize(const Op& user, ValueId floats, ValueId result) const {
-    return Conversion("uniform_quantize", user, floats, result, TypeOf(result));
+    return Conversion(OpKind::kUniformQuantize, user, floats, result, TypeOf(result));
   }
 
-  static Op Conversion(const char* name, const Op& user, ValueId from, ValueId to,
+  static Op Conversion(OpKind kind, const Op& user, ValueId from, ValueId to,
                        const Type& quantized) {
-    Op op{.name = name, .operands = {from}, .results = {to}, .location = user.location};
+    Op op{.kind = kind, .operands = {from}, .results = {to}, .location = user.location};
     op.attributes.Set(kQuantizedTypeAttribute, Attribute::OfType(quantized));
     return op;
   }

@@ -114,28 +114,30 @@ class Resolver {
   }
 
   absl::Status ResolveOp(Op& op) {
-    if (FindOp(op.name) == nullptr) return UnknownOp(op);
+    if (FindOp(op.kind) == nullptr) return UnknownOp(op);
     const std::string context = Describe(op);
     TENON_RETURN_IF_ERROR(WithContext(Prepare(op), context));
     TENON_RETURN_IF_ERROR(ResolveRegions(op));
     TENON_RETURN_IF_ERROR(ResolveCallees(op));
     TENON_RETURN_IF_ERROR(WithContext(InferResults(op), context));
-    if (instances_.mode() == Mode::kExact || op.name != "get_dimension_size") known_.Evaluate(op);
+    if (instances_.mode() == Mode::kExact || op.kind != OpKind::kGetDimensionSize)
+      known_.Evaluate(op);
     return absl::OkStatus();
   }
 
   // Gives the op its static form, and the arguments of its regions their sizes.
   absl::Status Prepare(Op& op) {
     const OpView view(instances_.module(), function_, op);
-    TENON_RETURN_IF_ERROR(CheckForm(view, *FindOp(op.name)));
+    TENON_RETURN_IF_ERROR(CheckForm(view, *FindOp(op.kind)));
     const bool is_bounded = SetsSizeAtRunTime(op, function_, known_);
     if (is_bounded) instances_.mode() = Mode::kBounded;
-    if (!is_bounded && (instances_.mode() == Mode::kExact || op.name != "set_dimension_size")) {
+    if (!is_bounded &&
+        (instances_.mode() == Mode::kExact || op.kind != OpKind::kSetDimensionSize)) {
       TENON_RETURN_IF_ERROR(MakeStatic(op, function_, known_));
     }
-    TENON_RETURN_IF_ERROR(CheckForm(view, *FindOp(op.name)));
+    TENON_RETURN_IF_ERROR(CheckForm(view, *FindOp(op.kind)));
     for (const Region& region : op.regions) {
-      if (FindOp(op.name)->kinds == kAnyValues) Learn(region.arguments, EnteringFacts(op));
+      if (FindOp(op.kind)->kinds == kAnyValues) Learn(region.arguments, EnteringFacts(op));
       TENON_RETURN_IF_ERROR(CheckTypes(region.arguments));
     }
     for (ValueId result : op.results) {
@@ -151,7 +153,7 @@ class Resolver {
     std::vector<Facts> facts = FactsOf(op.operands);
     for (size_t i = 0; i < facts.size(); ++i) {
       const Region& body = op.regions.back();
-      const bool is_invariant = op.name == "while" && i < body.arguments.size() &&
+      const bool is_invariant = op.kind == OpKind::kWhile && i < body.arguments.size() &&
                                 i < body.results.size() && body.arguments[i] == body.results[i];
       if (!is_invariant) facts[i].elements.reset();
     }
@@ -164,13 +166,13 @@ class Resolver {
   }
 
   absl::Status ResolveCallees(Op& op) {
-    if (op.name == "call" || op.name == "composite") {
-      const absl::string_view attribute = op.name == "call" ? "callee" : "decomposition";
+    if (op.kind == OpKind::kCall || op.kind == OpKind::kComposite) {
+      const AttributeName attribute = CalleeAttribute(op);
       TENON_ASSIGN_OR_RETURN(const Instance callee,
                              Instantiate(op, op.attributes.String(attribute), op.operands));
       op.attributes.Set(attribute, Attribute::String(callee.name));
       Learn(op.results, callee.results);
-    } else if (op.name == "custom_call") {
+    } else if (op.kind == OpKind::kCustomCall) {
       std::vector<Attribute> names;
       for (absl::string_view name : op.attributes.Strings("called_computations")) {
         TENON_ASSIGN_OR_RETURN(const Instance callee, Instantiate(op, name, {}));
@@ -195,8 +197,8 @@ class Resolver {
     for (size_t i = 0; i < std::min(passed.size(), op.results.size()); ++i) {
       FillDynamicSizes(function_.value_types[op.results[i]], passed[i]);
     }
-    if (op.name == "gather") InferGatherSizes(op, function_);
-    if (const OpInfo& info = *FindOp(op.name); info.kinds != kAnyValues) {
+    if (op.kind == OpKind::kGather) InferGatherSizes(op, function_);
+    if (const OpInfo& info = *FindOp(op.kind); info.kinds != kAnyValues) {
       TENON_RETURN_IF_ERROR(info.check(OpView(instances_.module(), function_, op)));
     }
     return CheckTypes(op.results);
@@ -205,18 +207,18 @@ class Resolver {
   // The types of the results, where they are those of other values.
   std::vector<Type> PassedTypes(const Op& op) const {
     std::vector<Type> operands = TypesOf(function_, op.operands);
-    if (op.name == "tuple") return {TupleType(std::move(operands))};
-    if (op.name == "async_done") return operands[0].elements;
-    if (op.name == "get_tuple_element") {
+    if (op.kind == OpKind::kTuple) return {TupleType(std::move(operands))};
+    if (op.kind == OpKind::kAsyncDone) return operands[0].elements;
+    if (op.kind == OpKind::kGetTupleElement) {
       const uint64_t index = op.attributes.Int("index");
       if (index >= operands[0].elements.size()) return {};
       return {operands[0].elements[index]};
     }
-    if (op.name == "while" || op.name == "sort") return operands;
-    if (FindOp(op.name)->kinds != kAnyValues || op.name == "custom_call") return {};
+    if (op.kind == OpKind::kWhile || op.kind == OpKind::kSort) return operands;
+    if (FindOp(op.kind)->kinds != kAnyValues || op.kind == OpKind::kCustomCall) return {};
     if (op.regions.empty()) return operands;
     std::vector<Type> returned = TypesOf(function_, op.regions[0].results);
-    if (op.name == "async_start") return {FutureType(std::move(returned))};
+    if (op.kind == OpKind::kAsyncStart) return {FutureType(std::move(returned))};
     return returned;
   }
 

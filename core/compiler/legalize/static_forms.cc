@@ -11,7 +11,7 @@
 namespace tenon::hlo {
 namespace {
 
-constexpr absl::string_view kShapeOperands = "indices_of_shape_operands";
+constexpr AttributeName kShapeOperands = "indices_of_shape_operands";
 
 struct Site {
   Op& op;
@@ -29,8 +29,9 @@ struct Site {
                    ToString(type), ListToString(dims));
   }
 
-  // If the last operands are known, one for each name, they become attributes of an op `name`.
-  bool Become(absl::string_view name, Names attributes) const {
+  // If the last operands are known, one for each name, they become attributes of an op of that
+  // kind.
+  bool Become(OpKind kind, Names attributes) const {
     if (op.operands.size() <= attributes.size()) return false;
     const size_t first = op.operands.size() - attributes.size();
     for (size_t i = first; i < op.operands.size(); ++i) {
@@ -41,7 +42,7 @@ struct Site {
       op.attributes.Set(attribute, Attribute::Ints(*Ints(next++)));
     }
     op.operands.resize(first);
-    op.name = std::string(name);
+    op.kind = kind;
     return true;
   }
 };
@@ -55,23 +56,24 @@ absl::Status SizeResult(const Site& site) {
 }
 
 absl::Status ToPad(const Site& site) {
-  site.Become("pad", {"edge_padding_low", "edge_padding_high", "interior_padding"});
+  site.Become(OpKind::kPad, {"edge_padding_low", "edge_padding_high", "interior_padding"});
   return absl::OkStatus();
 }
 
 absl::Status ToGather(const Site& site) {
-  site.Become("gather", {"slice_sizes"});
+  site.Become(OpKind::kGather, {"slice_sizes"});
   return absl::OkStatus();
 }
 
 absl::Status ToConvolution(const Site& site) {
-  site.Become("convolution", {"padding"});
+  site.Become(OpKind::kConvolution, {"padding"});
   return absl::OkStatus();
 }
 
 // The start may be unknown, if the limit lies a known distance beyond it.
 absl::Status ToSlice(const Site& site) {
-  if (site.Become("slice", {"start_indices", "limit_indices", "strides"})) return absl::OkStatus();
+  if (site.Become(OpKind::kSlice, {"start_indices", "limit_indices", "strides"}))
+    return absl::OkStatus();
   const std::optional<Dims> strides = site.Ints(3);
   if (!strides) return absl::OkStatus();
   site.op.attributes.Set("strides", Attribute::Ints(*strides));
@@ -86,7 +88,7 @@ absl::Status ToPrefix(const Site& site) {
   const uint64_t axis = site.op.attributes.Int("dimension");
   if (!size || size->size() != 1 || axis >= limits.size()) return absl::OkStatus();
   limits[axis] = size->front();
-  site.op.name = "slice";
+  site.op.kind = OpKind::kSlice;
   site.op.operands.pop_back();
   site.op.attributes.Set("start_indices", Attribute::Ints(Dims(limits.size(), 0)));
   site.op.attributes.Set("strides", Attribute::Ints(Dims(limits.size(), 1)));
@@ -135,7 +137,7 @@ absl::Status CheckAssertion(const Site& site) {
   const std::optional<Dims> holds = site.Ints(0);
   if (!holds) return NotResolved();
   if (*holds == Dims{1}) {
-    site.op = {.name = "optimization_barrier", .results = site.op.results};
+    site.op = {.kind = OpKind::kOptimizationBarrier, .results = site.op.results};
     return absl::OkStatus();
   }
   std::vector<std::pair<std::string, std::string>> inputs;
@@ -150,7 +152,7 @@ absl::Status CheckAssertion(const Site& site) {
 absl::Status ToReduceWindow(const Site& site) {
   const std::vector<absl::string_view> bodies = site.op.attributes.Strings("called_computations");
   if (bodies.size() != 1) return Invalid("`called_computations` must name the body");
-  Op call{.name = "call", .location = site.op.location};
+  Op call{.kind = OpKind::kCall, .location = site.op.location};
   call.attributes.Set("callee", Attribute::String(bodies[0]));
   const size_t count = site.op.results.size();
   for (size_t i = 0; i < 3 * count; ++i) {
@@ -159,13 +161,13 @@ absl::Status ToReduceWindow(const Site& site) {
   }
   site.op.regions.push_back({call.operands, {call}, call.results});
   const bool is_known = site.Become(
-      "reduce_window",
+      OpKind::kReduceWindow,
       {"window_dimensions", "window_strides", "base_dilations", "window_dilations", "padding"});
   return is_known ? absl::OkStatus() : NotResolved();
 }
 
 absl::Status ToTopK(const Site& site) {
-  if (!site.Become("chlo.top_k", {"k"}) || site.op.attributes.Ints("k").size() != 1) {
+  if (!site.Become(OpKind::kChloTopK, {"k"}) || site.op.attributes.Ints("k").size() != 1) {
     return NotResolved();
   }
   site.op.attributes.Set("k", Attribute::Int(site.op.attributes.Ints("k")[0]));
@@ -184,28 +186,31 @@ absl::Status ToRngBitGenerator(const Site& site) {
   if (site.op.results.empty()) return Invalid("it has no result");
   TENON_RETURN_IF_ERROR(SizeResult(site));
   site.op.operands.pop_back();
-  site.op.name = "rng_bit_generator";
+  site.op.kind = OpKind::kRngBitGenerator;
   return absl::OkStatus();
 }
 
+using MakeStaticFunction = absl::Status (*)(const Site&);
+
+template <typename Key>
 struct Row {
-  absl::string_view name;  // Of the op, or of a custom call's target.
-  absl::Status (*make_static)(const Site&);
+  Key key;
+  MakeStaticFunction make_static;
 };
 
-constexpr Row kOps[] = {
-    {"dynamic_broadcast_in_dim", SizeResult},
-    {"dynamic_conv", ToConvolution},
-    {"dynamic_gather", ToGather},
-    {"dynamic_iota", SizeResult},
-    {"dynamic_pad", ToPad},
-    {"dynamic_reshape", SizeResult},
-    {"real_dynamic_slice", ToSlice},
-    {"rng", SizeResult},
-    {"set_dimension_size", ToPrefix},
+constexpr Row<OpKind> kOps[] = {
+    {OpKind::kDynamicBroadcastInDim, SizeResult},
+    {OpKind::kDynamicConv, ToConvolution},
+    {OpKind::kDynamicGather, ToGather},
+    {OpKind::kDynamicIota, SizeResult},
+    {OpKind::kDynamicPad, ToPad},
+    {OpKind::kDynamicReshape, SizeResult},
+    {OpKind::kRealDynamicSlice, ToSlice},
+    {OpKind::kRng, SizeResult},
+    {OpKind::kSetDimensionSize, ToPrefix},
 };
 
-constexpr Row kCustomCalls[] = {
+constexpr Row<absl::string_view> kCustomCalls[] = {
     {"shape_assertion", CheckAssertion},
     {"stablehlo.dynamic_approx_top_k", ToApproxTopK},
     {"stablehlo.dynamic_reduce_window", ToReduceWindow},
@@ -213,25 +218,28 @@ constexpr Row kCustomCalls[] = {
     {"stablehlo.dynamic_top_k", ToTopK},
 };
 
-const Row* FindRow(const Op& op) {
-  const bool is_custom = op.name == "custom_call";
-  const absl::Span<const Row> rows = is_custom ? absl::MakeSpan(kCustomCalls) : kOps;
-  const absl::string_view name = is_custom ? op.attributes.String("call_target_name") : op.name;
-  const Row* row = std::ranges::find(rows, name, &Row::name);
-  return row == rows.end() ? nullptr : row;
+template <typename Key, size_t kSize>
+MakeStaticFunction FindIn(const Row<Key> (&rows)[kSize], Key key) {
+  const Row<Key>* row = std::ranges::find(rows, key, &Row<Key>::key);
+  return row == std::end(rows) ? nullptr : row->make_static;
+}
+
+MakeStaticFunction HowToMakeStatic(const Op& op) {
+  if (op.kind != OpKind::kCustomCall) return FindIn(kOps, op.kind);
+  return FindIn(kCustomCalls, op.attributes.String("call_target_name"));
 }
 
 bool HasShapeOperands(const Op& op) {
-  return op.name == "custom_call" && op.attributes.Has(kShapeOperands);
+  return op.kind == OpKind::kCustomCall && op.attributes.Has(kShapeOperands);
 }
 
 }  // namespace
 
-bool TakesSizes(const Op& op) { return FindRow(op) != nullptr || HasShapeOperands(op); }
+bool TakesSizes(const Op& op) { return HowToMakeStatic(op) != nullptr || HasShapeOperands(op); }
 
 bool SetsSizeAtRunTime(const Op& op, const Function& function, const KnownValues& known) {
-  if (op.name == "dynamic_reshape") return op.attributes.Has(kDynamicAxesAttribute);
-  if (op.name != "set_dimension_size") return false;
+  if (op.kind == OpKind::kDynamicReshape) return op.attributes.Has(kDynamicAxesAttribute);
+  if (op.kind != OpKind::kSetDimensionSize) return false;
   const std::optional<Dims> size = known.Ints(op.operands[1]);
   const Dims& declared = function.value_types[op.results[0]].shape.dims;
   const uint64_t axis = op.attributes.Int("dimension");
@@ -242,9 +250,9 @@ bool SetsSizeAtRunTime(const Op& op, const Function& function, const KnownValues
 absl::Status MakeStatic(Op& op, Function& function, const KnownValues& known) {
   const Site site{op, function, known};
   if (HasShapeOperands(op)) TENON_RETURN_IF_ERROR(TakeShapeOperands(site));
-  const Row* row = FindRow(op);
-  if (row == nullptr) return absl::OkStatus();
-  return op.operands.empty() ? Invalid("it has no operand") : row->make_static(site);
+  const MakeStaticFunction make_static = HowToMakeStatic(op);
+  if (make_static == nullptr) return absl::OkStatus();
+  return op.operands.empty() ? Invalid("it has no operand") : make_static(site);
 }
 
 void InferGatherSizes(const Op& op, Function& function) {

@@ -81,19 +81,19 @@ Lowered ElementaryFunction(const Site& site) {
   const Shapes one = {site.results.empty() ? Shape() : site.results[0]};
   TENON_RETURN_IF_ERROR(site.ExpectShapes(one, one));
   const absl::string_view target = site.op.attributes.String("call_target_name");
-  return MapElementwise(site, {.name = "c" + std::string(target.substr(1))});
+  return MapElementwise(site, {.kind = OpKindNamed("c" + std::string(target.substr(1)))});
 }
 
 // A function that jaxlib has a handler for, which a region of scalars cannot call.
-Lowered HandlerUnlessPointwise(const Site& site, const char* op) {
+Lowered HandlerUnlessPointwise(const Site& site, OpKind kind) {
   if (!site.arrays.pointwise()) return LowerFfiCall(site);
   const Shapes one = {site.results.empty() ? Shape() : site.results[0]};
   TENON_RETURN_IF_ERROR(site.ExpectShapes(one, one));
-  return MapElementwise(site, {.name = op});
+  return MapElementwise(site, {.kind = kind});
 }
 
-Lowered Digamma(const Site& site) { return HandlerUnlessPointwise(site, "chlo.digamma"); }
-Lowered Lgamma(const Site& site) { return HandlerUnlessPointwise(site, "chlo.lgamma"); }
+Lowered Digamma(const Site& site) { return HandlerUnlessPointwise(site, OpKind::kChloDigamma); }
+Lowered Lgamma(const Site& site) { return HandlerUnlessPointwise(site, OpKind::kChloLgamma); }
 
 // The contents of a new buffer are unspecified.
 Lowered NewBuffers(const Site& site) {

@@ -77,15 +77,7 @@ class CallGraph {
     node.ops += region.ops.size();
     node.depth = std::max(node.depth, depth);
     for (const hlo::Op& op : region.ops) {
-      if (op.name == "call") node.calls.emplace_back(op.attributes.String("callee"), depth);
-      if (op.name == "composite") {
-        node.calls.emplace_back(op.attributes.String("decomposition"), depth);
-      }
-      if (op.name == "custom_call") {
-        for (absl::string_view name : op.attributes.Strings("called_computations")) {
-          node.calls.emplace_back(name, depth);
-        }
-      }
+      for (absl::string_view name : Callees(op)) node.calls.emplace_back(name, depth);
       for (const hlo::Region& inner : op.regions) Survey(inner, depth + 1, node);
     }
   }

@@ -67,9 +67,9 @@ std::optional<Reduction> LibraryReduction(const hlo::Op& op, ElementType type) {
   if (op.regions.empty()) return Reduction::kSum;
   const hlo::Op* combiner = partition::OnlyOp(op.regions[0]);
   if (combiner == nullptr) return std::nullopt;
-  if (combiner->name == "add") return Reduction::kSum;
-  if (combiner->name == "minimum" && IsInteger(type)) return Reduction::kMinimum;
-  if (combiner->name == "maximum" && IsInteger(type)) return Reduction::kMaximum;
+  if (combiner->kind == OpKind::kAdd) return Reduction::kSum;
+  if (combiner->kind == OpKind::kMinimum && IsInteger(type)) return Reduction::kMinimum;
+  if (combiner->kind == OpKind::kMaximum && IsInteger(type)) return Reduction::kMaximum;
   return std::nullopt;
 }
 
@@ -308,7 +308,7 @@ class Collective {
 
   absl::StatusOr<Stored> Combine(const Stored& left, const Stored& right) {
     if (site_.op.regions.empty())
-      return ApplyElementwise({.name = "add"}, {left, right}, left.type);
+      return ApplyElementwise({.kind = OpKind::kAdd}, {left, right}, left.type);
     TENON_ASSIGN_OR_RETURN(const std::vector<Stored> results,
                            site_.scope.Evaluate(site_.op.regions[0], {left, right}));
     return results[0];
@@ -324,7 +324,7 @@ class Collective {
   }
   Arrays Pass() {
     std::vector<Dims> routes = groups_;
-    if (site_.op.name != "collective_permute") {
+    if (site_.op.kind != OpKind::kCollectivePermute) {
       for (Dims& route : routes) route.push_back(route[0]);  // The root keeps its own.
     }
     return Move({Kind::kPass, std::move(routes)}, Data(), site_.results);
@@ -339,8 +339,8 @@ class Collective {
       return arrays;
     }
     exchange.overlaps = settings().overlaps;
-    return Call({.target = site_.op.name, .exchange = std::move(exchange)}, arrays, shapes,
-                std::vector<std::optional<int>>(arrays.size()));
+    return Call({.target = std::string(site_.op.name()), .exchange = std::move(exchange)}, arrays,
+                shapes, std::vector<std::optional<int>>(arrays.size()));
   }
 
   // The call's one attribute names the program, for the processes to compare.
@@ -402,10 +402,7 @@ bool IsRaggedAllToAll(const Shapes& operands, const Shapes& results) {
 }  // namespace
 
 Lowered LowerRaggedAllToAll(const Site& site) {
-  const hlo::Attributes& attributes = site.op.attributes;
-  const hlo::Op listing{.attributes = attributes.Dictionary(attributes.Has("mhlo.backend_config")
-                                                                ? "mhlo.backend_config"
-                                                                : "backend_config")};
+  const hlo::Op listing{.attributes = BackendConfig(site.op)};
   const Shape& listed = listing.attributes.Tensor("replica_groups").shape;
   if (!IsRaggedAllToAll(ShapesOf(site.operands), site.results) ||
       listed.type != ElementType::kI64 || listed.rank() != 2) {
@@ -425,14 +422,15 @@ Lowered LowerCollective(const Site& site) {
       ReadGroups(site.scope.program().module, site.op, GridOf(site));
   if (!groups.ok()) return WithContext(groups.status(), Describe(site.op));
   Collective collective(site, *std::move(groups));
-  const std::string& name = site.op.name;
-  if (name == "all_gather") return collective.AllGather();
-  if (name == "all_to_all") return collective.AllToAll();
-  if (name == "collective_broadcast") return collective.Broadcast();
-  if (name == "collective_permute") return collective.Permute();
-  if (name == "collective_reduce") return collective.ReduceToRoot();
-  if (name == "reduce_scatter") return collective.ReduceScatter();
-  return collective.AllReduce();
+  switch (site.op.kind) {
+    case OpKind::kAllGather: return collective.AllGather();
+    case OpKind::kAllToAll: return collective.AllToAll();
+    case OpKind::kCollectiveBroadcast: return collective.Broadcast();
+    case OpKind::kCollectivePermute: return collective.Permute();
+    case OpKind::kCollectiveReduce: return collective.ReduceToRoot();
+    case OpKind::kReduceScatter: return collective.ReduceScatter();
+    default: return collective.AllReduce();
+  }
 }
 
 Lowered LowerDeviceId(const Site& site) {
@@ -441,8 +439,8 @@ Lowered LowerDeviceId(const Site& site) {
     return site.Refuse("compute it outside the body of the reduction, scatter, sort or map");
   }
   const Scalar rank = Rank(site);
-  const Scalar id = site.op.name == "replica_id" ? FloorDiv(rank, grid.partitions)
-                                                 : FloorMod(rank, grid.partitions);
+  const Scalar id = site.op.kind == OpKind::kReplicaId ? FloorDiv(rank, grid.partitions)
+                                                       : FloorMod(rank, grid.partitions);
   return Arrays{site.arrays.Fill({}, {ElementType::kU32, {Convert(id, ScalarType::kI32)}})};
 }
 

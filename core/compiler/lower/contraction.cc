@@ -84,7 +84,7 @@ Array Dot(const Site& site, const DotSide& lhs, const DotSide& rhs) {
 
 // An algorithm of one primitive product rounds each operand to its type, which lets a matrix unit
 // take it. Those of several approach the operand's own type, which is used instead.
-Array RoundedAsAsked(const Site& site, int operand, absl::string_view attribute) {
+Array RoundedAsAsked(const Site& site, int operand, hlo::AttributeName attribute) {
   const Array& array = site.operands[operand];
   const std::optional<ElementType> type = ElementTypeNamed(site.op.attributes.String(attribute));
   const bool narrows =

@@ -81,8 +81,8 @@ Lowered LowerElementwise(const Site& site) { return MapElementwise(site, site.op
 
 Lowered LowerBroadcasting(const Site& site) {
   hlo::Op plain = site.op;
-  plain.name.erase(0, kBroadcastingPrefix.size());
-  if (!IsElementwise(plain.name)) plain.name.insert(0, "chlo.");
+  const std::string name(site.op.name().substr(kBroadcastingPrefix.size()));
+  plain.kind = OpKindNamed(IsElementwise(OpKindNamed(name)) ? name : "chlo." + name);
   const Dims& dims = site.results[0].dims;
   Site broadcast = site;
   for (Array& operand : broadcast.operands) {

@@ -95,15 +95,12 @@ absl::StatusOr<std::vector<CallAttribute>> ConvertAttributes(const hlo::Attribut
   return converted;
 }
 
-absl::StatusOr<std::vector<CallAttribute>> ReadConfig(const hlo::Attributes& attributes) {
-  if (!attributes.String("backend_config").empty()) {
+absl::StatusOr<std::vector<CallAttribute>> ReadConfig(const hlo::Op& op) {
+  if (!op.attributes.String("backend_config").empty()) {
     return Unimplemented(
         "no such target is built in, and an FFI handler takes a dictionary as its backend_config");
   }
-  // Programs for StableHLO before 1.3 keep the dictionary under a name of their own.
-  const bool is_apart = attributes.Has("mhlo.backend_config");
-  return ConvertAttributes(
-      attributes.Dictionary(is_apart ? "mhlo.backend_config" : "backend_config"));
+  return ConvertAttributes(BackendConfig(op));
 }
 
 // A layout lists the axes from minor to major.
@@ -117,7 +114,7 @@ std::optional<Dims> OrderOf(const hlo::Attribute& layout, int rank) {
   return std::ranges::is_permutation(order, all) ? std::optional(order) : std::nullopt;
 }
 
-absl::StatusOr<std::vector<Dims>> ReadOrders(const Site& site, absl::string_view name,
+absl::StatusOr<std::vector<Dims>> ReadOrders(const Site& site, hlo::AttributeName name,
                                              const std::vector<hlo::ValueId>& values) {
   const std::vector<hlo::Attribute>& layouts = site.op.attributes.List(name);
   const std::vector<CallType> types = FlatTypes(site, values);
@@ -171,7 +168,7 @@ absl::StatusOr<std::vector<std::optional<int>>> ReadAliases(const Site& site) {
 
 Lowered CallHandler(const Site& site, absl::string_view target) {
   ExternalCall call{.is_custom = true, .target = std::string(target)};
-  TENON_ASSIGN_OR_RETURN(call.attributes, ReadConfig(site.op.attributes));
+  TENON_ASSIGN_OR_RETURN(call.attributes, ReadConfig(site.op));
   Convention convention{.has_effects = site.op.attributes.Bool("has_side_effect")};
   TENON_ASSIGN_OR_RETURN(convention.operand_orders,
                          ReadOrders(site, "operand_layouts", site.op.operands));
@@ -230,11 +227,11 @@ Lowered LowerFfiCall(const Site& site) {
 }
 
 Lowered LowerHostTransfer(const Site& site) {
-  const bool has_channel = site.op.name == "send" || site.op.name == "recv";
+  const bool has_channel = site.op.kind == OpKind::kSend || site.op.kind == OpKind::kRecv;
   if (has_channel && !site.op.attributes.Bool("is_host_transfer")) {
     return site.Refuse("only transfers to and from the host are supported");
   }
-  const bool sends = site.op.name == "send" || site.op.name == "outfeed";
+  const bool sends = site.op.kind == OpKind::kSend || site.op.kind == OpKind::kOutfeed;
   const int64_t channel = has_channel ? site.Int("channel_id") : 0;
   return CallExternal(site,
                       {.target = sends ? "send" : "recv",

@@ -89,7 +89,7 @@ absl::StatusOr<Groups> ReadPairs(const hlo::Op& op, const Numbering& numbering) 
 
 absl::StatusOr<Groups> ReadListed(const hlo::Module& module, const hlo::Op& op,
                                   const Numbering& numbering) {
-  if (op.name == "collective_permute") return ReadPairs(op, numbering);
+  if (op.kind == OpKind::kCollectivePermute) return ReadPairs(op, numbering);
   const hlo::Attribute& listed = *op.attributes.Find("replica_groups");
   if (const auto* axes = listed.As<hlo::Attributes>()) {
     return hlo::GroupsAlongAxes(module, *axes, numbering.count);
@@ -106,7 +106,7 @@ absl::StatusOr<Groups> ReadListed(const hlo::Module& module, const hlo::Op& op,
         return Invalid("it names %s %d twice", numbering.unit, number);
     }
   }
-  if (seen.size() < numbering.count && op.name != "collective_broadcast") {
+  if (seen.size() < numbering.count && op.kind != OpKind::kCollectiveBroadcast) {
     return Invalid("its groups hold %d of the %d %ss; expected all", seen.size(), numbering.count,
                    numbering.unit);
   }

@@ -82,7 +82,7 @@ Arrays Concatenated(Scope& scope, const hlo::Op& op, int axis) {
   for (hlo::ValueId value : op.operands) {
     const hlo::Op* producer = scope.PrivateProducer(value);
     Arrays parts;
-    if (producer != nullptr && producer->name == "concatenate" &&
+    if (producer != nullptr && producer->kind == OpKind::kConcatenate &&
         producer->attributes.Int("dimension") == axis &&
         producer->operands.size() > kMaxSelectedOperands) {
       parts = Concatenated(scope, *producer, axis);

@@ -29,8 +29,8 @@ const hlo::Op* WidenedOp(const hlo::Region& region, ElementType type, int64_t le
   if (!std::ranges::is_permutation(op.operands, region.arguments) || op.results != region.results) {
     return nullptr;
   }
-  const bool compares = op.name == "minimum" || op.name == "maximum";
-  const bool accumulates = op.name == "add" || op.name == "multiply";
+  const bool compares = op.kind == OpKind::kMinimum || op.kind == OpKind::kMaximum;
+  const bool accumulates = op.kind == OpKind::kAdd || op.kind == OpKind::kMultiply;
   return compares || (accumulates && length > kShortFold) ? &op : nullptr;
 }
 

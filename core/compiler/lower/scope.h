@@ -79,8 +79,8 @@ struct Site {
   Arrays operands;
   Shapes results;
 
-  int64_t Int(absl::string_view attribute) const { return op.attributes.Int(attribute); }
-  Dims Ints(absl::string_view attribute) const { return op.attributes.Ints(attribute); }
+  int64_t Int(hlo::AttributeName attribute) const { return op.attributes.Int(attribute); }
+  Dims Ints(hlo::AttributeName attribute) const { return op.attributes.Ints(attribute); }
 
   // For a custom call, whose types the verifier has not checked.
   absl::Status ExpectShapes(const Shapes& expected_operands, const Shapes& expected_results) const;

@@ -59,11 +59,7 @@ Lowered LowerSort(const Site& site) {
 // The operands are inputs, then an initial value for each. The answer is exact.
 Lowered LowerApproxTopK(const Site& site) {
   const hlo::Attributes& attributes = site.op.attributes;
-  const uint64_t axis =
-      attributes
-          .Dictionary(attributes.Has("mhlo.backend_config") ? "mhlo.backend_config"
-                                                            : "backend_config")
-          .Int("reduction_dim");
+  const uint64_t axis = BackendConfig(site.op).Int("reduction_dim");
   const std::vector<absl::string_view> names = attributes.Strings("called_computations");
   if (names.size() != 1 || site.results.empty() || site.operands.empty() ||
       axis >= std::min(site.operands[0].rank(), site.results[0].rank())) {

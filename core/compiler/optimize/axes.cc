@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "core/compiler/graph/access.h"
+#include "core/compiler/graph/products.h"
 #include "core/compiler/optimize/passes.h"
 
 namespace tenon {

@@ -4,6 +4,9 @@
 #include <bit>
 
 #include "core/compiler/graph/access.h"
+#include "core/compiler/graph/partial_folds.h"
+#include "core/compiler/graph/products.h"
+#include "core/compiler/graph/rename.h"
 
 namespace tenon {
 namespace {
@@ -185,6 +188,28 @@ class ChainFinder {
 };
 
 }  // namespace
+
+Node TiledGroupNode(Graph& graph, std::vector<TiledStage> stages, GroupTiling tiling,
+                    absl::FunctionRef<bool(const TiledStage&, const Store&)> is_wide) {
+  Node node;
+  Group group;
+  Renaming renaming;
+  for (TiledStage& tiled : stages) {
+    for (const Store* store : AllStores(tiled.stage)) {
+      if (is_wide(tiled, *store)) {
+        renaming.Add(store->tensor, graph.AddTensor(graph.type(store->tensor)));
+      } else if (std::ranges::count(node.outputs, store->tensor) == 0) {
+        node.outputs.push_back(store->tensor);
+      }
+    }
+    group.stages.push_back(std::move(tiled.stage));
+    tiling.axes.push_back(std::move(tiled.axes));
+  }
+  group.tiling = std::move(tiling);
+  node.op = std::move(group);
+  renaming.Apply(node);
+  return node;
+}
 
 int64_t ResultBytes(const Stage& product) {
   return Product(product.parallel) * ByteSize(product.folds[0].initial[0].type());

@@ -34,6 +34,11 @@ struct Chain {
 std::optional<Chain> FindChain(const Graph& graph, const DataFlow& flow, int seed, int row_axis,
                                int column_axis);
 
+// The node that runs `stages` as a tiled group. Its wide tensors get new names, since another group
+// may compute them again.
+Node TiledGroupNode(Graph& graph, std::vector<TiledStage> stages, GroupTiling tiling,
+                    absl::FunctionRef<bool(const TiledStage&, const Store&)> is_wide);
+
 int64_t ResultBytes(const Stage& product);
 
 // Gets a product whose result is worth keeping out of memory, and the longest axis of each factor.

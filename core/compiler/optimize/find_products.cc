@@ -1,6 +1,7 @@
 // A product of matrices that is spelt as a broadcast, a multiplication and a sum.
 #include "core/compiler/graph/access.h"
 #include "core/compiler/graph/partial_folds.h"
+#include "core/compiler/graph/products.h"
 #include "core/compiler/optimize/passes.h"
 
 namespace tenon {

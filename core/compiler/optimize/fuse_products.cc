@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/compiler/graph/access.h"
+#include "core/compiler/graph/products.h"
 #include "core/compiler/optimize/chains.h"
 #include "core/compiler/optimize/passes.h"
 #include "core/compiler/optimize/tile_group.h"

@@ -10,7 +10,8 @@
 #include <set>
 
 #include "core/compiler/graph/access.h"
-#include "core/compiler/graph/rename.h"
+#include "core/compiler/graph/partial_folds.h"
+#include "core/compiler/graph/products.h"
 #include "core/compiler/optimize/chains.h"
 #include "core/compiler/optimize/passes.h"
 
@@ -26,6 +27,26 @@ constexpr int64_t kMaxWidth = 128;
 // In tiles of accumulators, each of which takes 16 of a thread's registers.
 constexpr int64_t kMaxFoldTiles = 2;
 constexpr int kMaxWideProducts = 2;
+// Of both kinds. With more, a second block has registers left only if wide tiles are halved.
+constexpr int64_t kMaxWholeTiles = 2;
+
+struct SweepLimits {
+  int64_t width;  // Of a product's own axes.
+  int64_t tiles;  // Of both kinds.
+  int64_t least_columns;
+};
+
+SweepLimits LimitsOf(const Target& target) {
+  // Without a matrix unit, narrow factors are widened in registers, and a fourth tile would spill.
+  const int64_t tiles = kMaxFoldTiles + kMaxWideProducts - (target.matrix_units.empty() ? 1 : 0);
+  // A block's WMMA fragments span a whole tile, and those GPUs have registers enough.
+  const bool has_wmma = std::ranges::any_of(target.matrix_units, [](const MatrixUnit& unit) {
+    return unit.form == MatrixUnit::Form::kWmma11 || unit.form == MatrixUnit::Form::kWmma12;
+  });
+  return {.width = target.gpu->shared_bytes < kWideSharedBytes ? kTileSide : kMaxWidth,
+          .tiles = tiles,
+          .least_columns = has_wmma ? kTileSide : kTileSide / 2};
+}
 constexpr size_t kMaxSweeps = 8;
 
 bool IsFold(const TiledStage& tiled) { return tiled.folds_rows() || tiled.folds_columns(); }
@@ -50,8 +71,8 @@ struct Sweep {
 
 class SweepPlanner {
  public:
-  SweepPlanner(Graph& graph, const DataFlow& flow, const Chain& chain, int64_t max_width)
-      : graph_(graph), flow_(flow), chain_(chain), max_width_(max_width) {}
+  SweepPlanner(Graph& graph, const DataFlow& flow, const Chain& chain, SweepLimits limits)
+      : graph_(graph), flow_(flow), chain_(chain), limits_(limits) {}
 
   // By the node whose place each takes. None if some stage does not fit.
   std::optional<std::map<int, Node>> Plan() {
@@ -84,7 +105,8 @@ class SweepPlanner {
   // Whether it is a product of a factor along the rows and one along `columns`, which is not wide.
   bool IsTileProduct(const TiledStage& tiled, absl::Span<const int> columns) const {
     const Stage& stage = tiled.stage;
-    if (!stage.is_contraction() || !stage.stores.empty() || Width(tiled) > max_width_) return false;
+    if (!stage.is_contraction() || !stage.stores.empty() || Width(tiled) > limits_.width)
+      return false;
     const Fold& fold = stage.folds[0];
     const int a = DependsOnAxis(fold.elements[0], tiled.row_axis()) ? 0 : 1;
     const Scalar b = fold.elements[1 - a];
@@ -136,12 +158,26 @@ class SweepPlanner {
     return true;
   }
 
-  bool Fits(const Sweep& sweep) const {
+  static int64_t FoldTiles(const Sweep& sweep) {
     int64_t tiles = 0;
     for (const TiledStage& fold : sweep.folds) tiles += AccumulatorTiles(fold);
-    const auto products = std::ranges::count_if(
-        sweep.producers, [&](int node) { return !Producer(node, false).stage.is_map(); });
-    return tiles <= kMaxFoldTiles && products > 0 && products <= kMaxWideProducts;
+    return tiles;
+  }
+
+  int64_t WideProducts(const Sweep& sweep) const {
+    return std::ranges::count_if(sweep.producers,
+                                 [&](int node) { return !Producer(node, false).stage.is_map(); });
+  }
+
+  bool Fits(const Sweep& sweep) const {
+    const int64_t products = WideProducts(sweep);
+    return FoldTiles(sweep) <= kMaxFoldTiles && products > 0 && products <= kMaxWideProducts &&
+           FoldTiles(sweep) + products <= limits_.tiles;
+  }
+
+  int64_t TileColumns(const Sweep& sweep) const {
+    return FoldTiles(sweep) + WideProducts(sweep) > kMaxWholeTiles ? limits_.least_columns
+                                                                   : kTileSide;
   }
 
   // Whether nothing up to `node` needs what the sweep gives, or has to come after it.
@@ -192,48 +228,33 @@ class SweepPlanner {
     return true;
   }
 
-  // Wide tensors get new names, since other sweeps compute them too.
   Node GroupNode(const Sweep& sweep) const {
-    Node node;
-    Group group;
     GroupTiling tiling{
-        .extents = chain_.extents, .tile_rows = kTileSide, .tile_columns = kTileSide};
+        .extents = chain_.extents, .tile_rows = kTileSide, .tile_columns = TileColumns(sweep)};
     if (sweep.is_swapped) std::swap(tiling.extents.end()[-2], tiling.extents.back());
     std::vector<TiledStage> stages;
     stages.reserve(sweep.producers.size() + sweep.folds.size());
     for (int producer : sweep.producers) stages.push_back(Producer(producer, sweep.is_swapped));
     stages.insert(stages.end(), sweep.folds.begin(), sweep.folds.end());
 
-    Renaming renaming;
-    for (TiledStage& tiled : stages) {
-      for (TensorId output : StageNode(tiled.stage).outputs) {
-        if (IsWide(output)) {
-          renaming.Add(output, graph_.AddTensor(graph_.type(output)));
-        } else {
-          node.outputs.push_back(output);
-        }
-      }
-      group.stages.push_back(std::move(tiled.stage));
-      tiling.axes.push_back(std::move(tiled.axes));
-    }
-    group.tiling = std::move(tiling);
-    node.op = std::move(group);
-    renaming.Apply(node);
-    return node;
+    const auto is_wide = [&](const TiledStage&, const Store& store) {
+      return IsWide(store.tensor);
+    };
+    return TiledGroupNode(graph_, std::move(stages), std::move(tiling), is_wide);
   }
 
   Graph& graph_;
   const DataFlow& flow_;
   const Chain& chain_;
-  const int64_t max_width_;
+  const SweepLimits limits_;
   std::vector<Sweep> sweeps_;
 };
 
 bool FuseByRows(Graph& graph, Block& block, const DataFlow& flow, int seed, int row_axis,
-                int column_axis, int64_t max_width) {
+                int column_axis, SweepLimits limits) {
   const std::optional<Chain> chain = FindChain(graph, flow, seed, row_axis, column_axis);
   if (!chain) return false;
-  std::optional<std::map<int, Node>> sweeps = SweepPlanner(graph, flow, *chain, max_width).Plan();
+  std::optional<std::map<int, Node>> sweeps = SweepPlanner(graph, flow, *chain, limits).Plan();
   if (!sweeps) return false;
   std::vector<Node> nodes;
   for (int node = 0; node < std::ssize(block.nodes); ++node) {
@@ -251,10 +272,10 @@ bool FuseByRows(Graph& graph, Block& block, const DataFlow& flow, int seed, int 
 
 void FuseSweeps(Graph& graph, const Target& target) {
   if (target.gpu->shared_bytes < kNarrowSharedBytes) return;
-  const int64_t max_width = target.gpu->shared_bytes < kWideSharedBytes ? kTileSide : kMaxWidth;
+  const SweepLimits limits = LimitsOf(target);
   FuseChains(graph, [&](Block& block, const DataFlow& flow, int seed, std::pair<int, int> axes) {
-    return FuseByRows(graph, block, flow, seed, axes.first, axes.second, max_width) ||
-           FuseByRows(graph, block, flow, seed, axes.second, axes.first, max_width);
+    return FuseByRows(graph, block, flow, seed, axes.first, axes.second, limits) ||
+           FuseByRows(graph, block, flow, seed, axes.second, axes.first, limits);
   });
 }
 

@@ -4,6 +4,8 @@
 
 #include "core/base/hash_table.h"
 #include "core/compiler/graph/access.h"
+#include "core/compiler/graph/products.h"
+#include "core/compiler/graph/work.h"
 #include "core/compiler/optimize/passes.h"
 #include "core/compiler/optimize/rows.h"
 #include "core/plan/plan.h"

@@ -5,6 +5,7 @@
 
 #include "core/base/hash_table.h"
 #include "core/compiler/graph/access.h"
+#include "core/compiler/graph/products.h"
 #include "core/compiler/optimize/maps.h"
 #include "core/compiler/optimize/passes.h"
 

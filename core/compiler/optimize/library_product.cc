@@ -2,6 +2,7 @@
 
 #include "core/compiler/elements/elements.h"
 #include "core/compiler/graph/access.h"
+#include "core/compiler/graph/products.h"
 
 namespace tenon {
 namespace {

@@ -1,6 +1,8 @@
 #include "core/compiler/optimize/merge_pair.h"
 
 #include "core/compiler/graph/access.h"
+#include "core/compiler/graph/partial_folds.h"
+#include "core/compiler/graph/products.h"
 
 namespace tenon {
 namespace {

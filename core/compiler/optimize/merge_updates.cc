@@ -4,6 +4,7 @@
 
 #include "core/base/hash_table.h"
 #include "core/compiler/graph/access.h"
+#include "core/compiler/graph/work.h"
 #include "core/compiler/optimize/passes.h"
 
 namespace tenon {

@@ -2,6 +2,8 @@
 
 #include "core/compiler/graph/access.h"
 #include "core/compiler/graph/partial_folds.h"
+#include "core/compiler/graph/products.h"
+#include "core/compiler/graph/work.h"
 #include "core/compiler/optimize/library_product.h"
 #include "core/compiler/optimize/passes.h"
 

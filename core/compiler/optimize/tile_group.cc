@@ -4,7 +4,8 @@
 
 #include "core/compiler/graph/access.h"
 #include "core/compiler/graph/partial_folds.h"
-#include "core/compiler/graph/rename.h"
+#include "core/compiler/graph/products.h"
+#include "core/compiler/optimize/chains.h"
 #include "core/compiler/optimize/tile_masks.h"
 
 namespace tenon {
@@ -191,7 +192,7 @@ class GroupTiler {
     std::vector<Node> nodes;
     nodes.reserve(prologues_.size() + 1 + epilogues_.size());
     for (Stage& prologue : prologues_) nodes.push_back(StageNode(std::move(prologue)));
-    nodes.push_back(GroupNode());
+    nodes.push_back(TiledGroupNode(graph_, std::move(stages_), std::move(tiling_), StoresWide));
     for (Stage& epilogue : epilogues_) nodes.push_back(StageNode(std::move(epilogue)));
     return nodes;
   }
@@ -290,28 +291,6 @@ class GroupTiler {
                IsWorthGathering(product, loads[0], axes)) {
       prologues_.push_back(CopyLoad(graph_, product, loads[0], axes).stage);
     }
-  }
-
-  // Wide tensors get new names, since another group may compute them again.
-  Node GroupNode() {
-    Node node;
-    Group group;
-    Renaming renaming;
-    for (TiledStage& tiled : stages_) {
-      for (const Store* store : AllStores(tiled.stage)) {
-        if (StoresWide(tiled, *store)) {
-          renaming.Add(store->tensor, graph_.AddTensor(graph_.type(store->tensor)));
-        } else if (std::ranges::count(node.outputs, store->tensor) == 0) {
-          node.outputs.push_back(store->tensor);
-        }
-      }
-      group.stages.push_back(std::move(tiled.stage));
-      tiling_.axes.push_back(std::move(tiled.axes));
-    }
-    group.tiling = std::move(tiling_);
-    node.op = std::move(group);
-    renaming.Apply(node);
-    return node;
   }
 
   Graph& graph_;

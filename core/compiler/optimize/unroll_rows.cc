@@ -4,6 +4,7 @@
 
 #include "core/compiler/graph/access.h"
 #include "core/compiler/graph/partial_folds.h"
+#include "core/compiler/graph/products.h"
 #include "core/compiler/optimize/passes.h"
 
 namespace tenon {

@@ -15,10 +15,10 @@ namespace {
 // Sizes are in bytes, of the larger of a collective's operand and result. They are reasoned from
 // links of 12.5 GB/s at 5 µs a message, on which a message costs as much as 64 KiB, not measured.
 struct Kind {
-  absl::string_view name;
-  absl::string_view axis;  // The attribute that names the axis that it splits or joins.
-  int64_t packed_bytes;    // An array up to this size is copied in with others.
-  int64_t member_bytes;    // One up to this size joins a bucket.
+  OpKind op;
+  hlo::AttributeName axis;  // The attribute that names the axis that it splits or joins.
+  int64_t packed_bytes;     // An array up to this size is copied in with others.
+  int64_t member_bytes;     // One up to this size joins a bucket.
   int64_t bucket_bytes;
 };
 
@@ -27,17 +27,17 @@ constexpr int64_t kDevicesPerPackedSize = 8;
 
 constexpr Kind kKinds[] = {
     // Gradients wait for the end of a step anyway, so large buckets cost little memory.
-    {"all_reduce", "", 1 << 20, 64 << 20, 64 << 20},
+    {OpKind::kAllReduce, {}, 1 << 20, 64 << 20, 64 << 20},
     // These are there to save memory, which a bucket would take back.
-    {"all_gather", "all_gather_dim", 64 << 10, 64 << 10, 1 << 20},
-    {"reduce_scatter", "scatter_dimension", 64 << 10, 64 << 10, 1 << 20},
+    {OpKind::kAllGather, "all_gather_dim", 64 << 10, 64 << 10, 1 << 20},
+    {OpKind::kReduceScatter, "scatter_dimension", 64 << 10, 64 << 10, 1 << 20},
 };
 
 // What the members of a bucket have in common.
 struct Key {
   const Kind* kind;
   ElementType type;
-  std::string combiner;
+  std::optional<OpKind> combiner;
   hlo::Attribute groups;
   bool has_channel;
   bool has_global_ids;
@@ -55,11 +55,16 @@ struct Bucket {
 
 // Whether an op may have an effect, or be a collective, and so cannot wait.
 bool KeepsItsPlace(const hlo::Op& op) {
-  constexpr absl::string_view kNames[] = {
-      "async_start", "call", "case",    "composite", "cross-replica-sum", "custom_call", "if",
-      "infeed",      "recv", "outfeed", "send",      "reduce_scatter",    "while"};
-  return std::ranges::count(kNames, op.name) > 0 || absl::StartsWith(op.name, "all_") ||
-         absl::StartsWith(op.name, "collective_") || absl::EndsWith(op.name, "_computation");
+  using enum OpKind;
+  constexpr OpKind kCollectives[] = {kAllGather,        kAllReduce,           kAllToAll,
+                                     kAsyncStart,       kCollectiveBroadcast, kCollectivePermute,
+                                     kCollectiveReduce, kCrossReplicaSum,     kReduceScatter};
+  constexpr OpKind kMayHaveEffects[] = {
+      kCall,   kCase,    kComposite, kCustomCall,           kIf,
+      kInfeed, kOutfeed, kRecv,      kSdyManualComputation, kSdyNamedComputation,
+      kSend,   kWhile};
+  return std::ranges::count(kCollectives, op.kind) > 0 ||
+         std::ranges::count(kMayHaveEffects, op.kind) > 0;
 }
 
 bool UsesAny(const hlo::Op& op, const HashSet<ValueId>& values) {
@@ -92,19 +97,20 @@ class Bucketer {
   }
 
   std::optional<Key> KeyOf(const hlo::Op& op) const {
-    const Kind* kind = std::ranges::find(kKinds, op.name, &Kind::name);
+    const Kind* kind = std::ranges::find(kKinds, op.kind, &Kind::op);
     if (kind == std::end(kKinds) || op.operands.size() != 1) return std::nullopt;
     const Shape operand = emit_.ShapeOf(op.operands[0]);
     const Shape result = emit_.ShapeOf(op.results[0]);
     if (operand.type != result.type || Bytes(op) == 0 || Bytes(op) > kind->member_bytes) return {};
     const hlo::Op* combiner = op.regions.empty() ? nullptr : OnlyOp(op.regions[0]);
-    if (!op.regions.empty() && (!combiner || combiner->operands != op.regions[0].arguments ||
-                                combiner->name == "call" || combiner->name == "compare")) {
+    if (!op.regions.empty() &&
+        (!combiner || combiner->operands != op.regions[0].arguments ||
+         combiner->kind == OpKind::kCall || combiner->kind == OpKind::kCompare)) {
       return std::nullopt;
     }
     return Key{kind,
                operand.type,
-               combiner != nullptr ? combiner->name : "",
+               combiner != nullptr ? std::optional(combiner->kind) : std::nullopt,
                *op.attributes.Find("replica_groups"),
                op.attributes.Int("channel_id") > 0,
                op.attributes.Bool("use_global_device_ids"),
@@ -116,7 +122,7 @@ class Bucketer {
     const std::optional<Key> key = KeyOf(op);
     const bool must_wait = !buckets_.empty() && UsesAny(op, delayed_);
     // A large gather that overtook the waiting ops would hold its memory while they run.
-    if ((must_wait && KeepsItsPlace(op)) || (!key && op.name == "all_gather")) Flush();
+    if ((must_wait && KeepsItsPlace(op)) || (!key && op.kind == OpKind::kAllGather)) Flush();
     if (key) return Join(*key, std::move(op));
     if (buckets_.empty()) return ops_.push_back(std::move(op));
     if (must_wait) delayed_.insert(op.results.begin(), op.results.end());
@@ -170,7 +176,7 @@ class Bucketer {
   void Write(Bucket& bucket) {
     if (bucket.members.size() == 1) return ops_.push_back(std::move(bucket.members[0]));
     const Key& key = bucket.key;
-    const absl::string_view axis = key.kind->axis;
+    const hlo::AttributeName axis = key.kind->axis;
     hlo::Op all = bucket.members[0];
     emit_.SetLocation(all.location);
     all.operands.clear();

@@ -30,7 +30,7 @@ Registry& TheRegistry() {
 
 // Empty if there is none.
 CustomPartitioner FindPartitioner(const hlo::Op& op) {
-  if (op.name != "custom_call") return nullptr;
+  if (op.kind != OpKind::kCustomCall) return nullptr;
   Registry& registry = TheRegistry();
   const std::lock_guard lock(registry.mutex);
   const auto found = registry.partitioners.find(op.attributes.String("call_target_name"));
@@ -65,7 +65,8 @@ std::vector<TiledArray> Describe(const hlo::Function& function,
   std::vector<TiledArray> arrays;
   for (const hlo::ValueId value : values) {
     const Shape& shape = function.value_types[value].shape;
-    arrays.push_back({shape, TilingOf(EvenPart({shardings[value].axes}, shape.dims), devices)});
+    arrays.push_back(
+        {shape, TileAssignmentOf(EvenPart({shardings[value].axes}, shape.dims), devices)});
   }
   return arrays;
 }

@@ -13,7 +13,7 @@ namespace tenon::partition {
 
 struct TiledArray {
   Shape shape;  // The whole one.
-  TileAssignment tiling;
+  TileAssignment assignment;
 };
 
 // A call, as shardings have spread to it.

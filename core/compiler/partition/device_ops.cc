@@ -39,7 +39,7 @@ ValueId DeviceOps::OwnIndex(const Digits& digits, absl::FunctionRef<int64_t(int6
   }
   if (std::ranges::count(entries, entries[0]) == grid_.partitions) return Index(entries[0]);
   const Shape shape{ElementType::kI64, {grid_.partitions}};
-  const ValueId table = Add("constant", {}, shape, {{"value", Table(shape.dims, entries)}});
+  const ValueId table = Add(OpKind::kConstant, {}, shape, {{"value", Table(shape.dims, entries)}});
   return Reshape(DynamicSlice(table, {partition_}, {1}), {});
 }
 
@@ -50,7 +50,7 @@ ValueId DeviceOps::TileStart(const Digits& digits, int64_t length) {
 void DeviceOps::SetGroups(const Digits& digits) {
   hlo::Op& op = ops_.back();
   // An op that cannot number all the devices numbers the partitions.
-  const bool is_global = op.name != "all_to_all";
+  const bool is_global = op.kind != OpKind::kAllToAll;
   op.attributes.Set("channel_id", Attribute::Int(1));
   op.attributes.Set("replica_groups",
                     Matrix(GroupsAlong(digits, is_global ? grid_.size() : grid_.partitions)));
@@ -58,15 +58,15 @@ void DeviceOps::SetGroups(const Digits& digits) {
   if (!note_.empty()) op.attributes.Set("tenon.note", Attribute::String(note_));
 }
 
-void DeviceOps::SetCombiner(const std::string& name, ElementType type) {
+void DeviceOps::SetCombiner(OpKind combiner, ElementType type) {
   const auto scalar = [&] { return function_.AddValue(hlo::TensorType(type)); };
   hlo::Region region{.arguments = {scalar(), scalar()}, .results = {scalar()}};
-  region.ops.push_back({name, region.arguments, region.results});
+  region.ops.push_back({combiner, region.arguments, region.results});
   ops_.back().regions.push_back(std::move(region));
 }
 
-ValueId DeviceOps::AllReduce(ValueId value, const Digits& digits, const std::string& combiner) {
-  const ValueId result = Add("all_reduce", {value}, ShapeOf(value));
+ValueId DeviceOps::AllReduce(ValueId value, const Digits& digits, OpKind combiner) {
+  const ValueId result = Add(OpKind::kAllReduce, {value}, ShapeOf(value));
   SetGroups(digits);
   SetCombiner(combiner, ShapeOf(value).type);
   return result;
@@ -75,16 +75,16 @@ ValueId DeviceOps::AllReduce(ValueId value, const Digits& digits, const std::str
 ValueId DeviceOps::ReduceScatter(ValueId value, const Digits& digits, int axis) {
   const Shape tile = Resized(ShapeOf(value), axis, Size(value, axis) / SizeOf(digits));
   const ValueId result =
-      Add("reduce_scatter", {value}, tile, {{"scatter_dimension", Attribute::Int(axis)}});
+      Add(OpKind::kReduceScatter, {value}, tile, {{"scatter_dimension", Attribute::Int(axis)}});
   SetGroups(digits);
-  SetCombiner("add", tile.type);
+  SetCombiner(OpKind::kAdd, tile.type);
   return result;
 }
 
 ValueId DeviceOps::AllGather(ValueId value, const Digits& digits, int axis) {
   const Shape joined = Resized(ShapeOf(value), axis, Size(value, axis) * SizeOf(digits));
   const ValueId result =
-      Add("all_gather", {value}, joined, {{"all_gather_dim", Attribute::Int(axis)}});
+      Add(OpKind::kAllGather, {value}, joined, {{"all_gather_dim", Attribute::Int(axis)}});
   SetGroups(digits);
   return result;
 }
@@ -93,7 +93,7 @@ ValueId DeviceOps::AllToAll(ValueId value, const Digits& digits, int split_axis,
   Shape tile = ShapeOf(value);
   tile.dims[split_axis] /= SizeOf(digits);
   tile.dims[joined_axis] *= SizeOf(digits);
-  const ValueId result = Add("all_to_all", {value}, tile,
+  const ValueId result = Add(OpKind::kAllToAll, {value}, tile,
                              {{"concat_dimension", Attribute::Int(joined_axis)},
                               {"split_count", Attribute::Int(SizeOf(digits))},
                               {"split_dimension", Attribute::Int(split_axis)}});
@@ -117,13 +117,13 @@ ValueId DeviceOps::Permute(ValueId value, const Dims& from, const Dims& to) {
   if (from == to) return value;
   Dims pairs;
   for (size_t i = 0; i < from.size(); ++i) pairs.insert(pairs.end(), {from[i], to[i]});
-  return Add("collective_permute", {value}, ShapeOf(value),
+  return Add(OpKind::kCollectivePermute, {value}, ShapeOf(value),
              {{"channel_id", Attribute::Int(1)},
               {"source_target_pairs", Table({std::ssize(from), 2}, pairs)}});
 }
 
 Values DeviceOps::RunOnOne(hlo::Op op, const std::vector<hlo::Type>& results, int64_t device) {
-  hlo::Op choice{.name = "if", .regions = std::vector<hlo::Region>(2)};
+  hlo::Op choice{.kind = OpKind::kIf, .regions = std::vector<hlo::Region>(2)};
   choice.operands = {Compare("EQ", partition_, Constant({ElementType::kU32}, device))};
   OpBuilder one(function_, choice.regions[0].ops);
   one.SetLocation(location_);
@@ -131,7 +131,7 @@ Values DeviceOps::RunOnOne(hlo::Op op, const std::vector<hlo::Type>& results, in
   OpBuilder others(function_, choice.regions[1].ops);
   for (const hlo::Type& type : results) {
     const bool is_token = type.kind == hlo::Type::Kind::kToken;
-    choice.regions[1].results.push_back(is_token ? others.Append({"create_token"}, {type})[0]
+    choice.regions[1].results.push_back(is_token ? others.Append({OpKind::kCreateToken}, {type})[0]
                                                  : others.Zeros(type.shape));
   }
   Values values = Append(std::move(choice), results);
@@ -141,7 +141,7 @@ Values DeviceOps::RunOnOne(hlo::Op op, const std::vector<hlo::Type>& results, in
   std::swap(group[0], group[device]);
   for (ValueId& value : values) {
     if (function_.value_types[value].kind != hlo::Type::Kind::kTensor) continue;
-    value = Add("collective_broadcast", {value}, ShapeOf(value),
+    value = Add(OpKind::kCollectiveBroadcast, {value}, ShapeOf(value),
                 {{"channel_id", Attribute::Int(1)},
                  {"has_dynamic_root", Attribute::Bool(false)},
                  {"replica_groups", Matrix({group})}});

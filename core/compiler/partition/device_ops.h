@@ -34,7 +34,7 @@ class DeviceOps : public OpBuilder {
   // Where this device's tile starts, if each has `length` elements.
   ValueId TileStart(const Digits& digits, int64_t length);
 
-  ValueId AllReduce(ValueId value, const Digits& digits, const std::string& combiner);
+  ValueId AllReduce(ValueId value, const Digits& digits, OpKind combiner);
   ValueId ReduceScatter(ValueId value, const Digits& digits, int axis);
   ValueId AllGather(ValueId value, const Digits& digits, int axis);
   ValueId AllToAll(ValueId value, const Digits& digits, int split_axis, int joined_axis);
@@ -48,7 +48,7 @@ class DeviceOps : public OpBuilder {
  private:
   // Make the latest op a collective, and give it a region.
   void SetGroups(const Digits& digits);
-  void SetCombiner(const std::string& name, ElementType type);
+  void SetCombiner(OpKind combiner, ElementType type);
 
   const Grid grid_;
   const ValueId partition_;

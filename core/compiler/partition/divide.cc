@@ -101,7 +101,7 @@ Digits PassedAddends(const hlo::Op& op, const Rule& rule, const Assignment& assi
   if (!rule.is_linear || op.results.empty()) return passed;
   const Digits& first = shardings[op.operands[0]].addends;
   const bool adds_addends =
-      op.name == "add" && !first.empty() && first == shardings[op.operands[1]].addends;
+      op.kind == OpKind::kAdd && !first.empty() && first == shardings[op.operands[1]].addends;
   for (const Digit& digit : adds_addends ? first : shardings[op.results[0]].addends) {
     const auto clashes = [&](const Digits& digits) { return Clashes(digit, digits); };
     if (std::ranges::none_of(assignment, clashes)) passed.push_back(digit);
@@ -116,7 +116,7 @@ Division DivideAs(const hlo::Op& op, const Rule& rule, const Assignment& assignm
     const Factor::Kind kind = rule.factors[i].kind;
     if (kind == kReduced || kind == kIndexed) reduced = Concatenate(reduced, assignment[i]);
   }
-  const bool is_sum = rule.combiner == "add";
+  const bool is_sum = rule.combiner == OpKind::kAdd;
   const Digits passed = PassedAddends(op, rule, assignment, shardings);
   Division division{.combined = is_sum ? Digits() : reduced};
   for (size_t i = 0; i < rule.arrays.size(); ++i) {

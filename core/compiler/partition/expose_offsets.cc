@@ -32,7 +32,7 @@ void CollectUses(const hlo::Region& region, HashSet<ValueId>& used) {
 
 void RemoveUnusedSlices(hlo::Region& region, const HashSet<ValueId>& used) {
   std::erase_if(region.ops, [&](const hlo::Op& op) {
-    return op.name == "slice" && !used.contains(op.results[0]);
+    return op.kind == OpKind::kSlice && !used.contains(op.results[0]);
   });
   for (hlo::Op& op : region.ops) {
     for (hlo::Region& inner : op.regions) RemoveUnusedSlices(inner, used);
@@ -47,18 +47,18 @@ class Exposer {
   void Visit(hlo::Region& region) {
     OpBuilder emit(main_, region.ops);
     for (hlo::Op& op : std::exchange(region.ops, {})) {
-      if (HandsValuesOn(op) || op.name == "sdy.manual_computation") {
+      if (HandsValuesOn(op) || op.kind == OpKind::kSdyManualComputation) {
         for (hlo::Region& inner : op.regions) Visit(inner);
       }
       if (op.results.size() == 1 && !IsFloat(shape(op.results[0]).type)) known_.Evaluate(op);
       emit.SetLocation(op.location);
-      if (op.name == "scatter") RewriteScatter(op, emit);
-      if (op.name == "dynamic_slice") RewriteDynamicSlice(op, emit);
-      if (op.name == "dynamic_update_slice" && !op.attributes.Has(kStartsAttribute)) {
+      if (op.kind == OpKind::kScatter) RewriteScatter(op, emit);
+      if (op.kind == OpKind::kDynamicSlice) RewriteDynamicSlice(op, emit);
+      if (op.kind == OpKind::kDynamicUpdateSlice && !op.attributes.Has(kStartsAttribute)) {
         op.attributes.Set(kStartsAttribute, Attribute::Ints(Starts(op, 2, op.operands[1])));
       }
-      if (op.name == "slice") NoteSlice(op);
-      if (op.name == "concatenate") ReadThroughSlices(op);
+      if (op.kind == OpKind::kSlice) NoteSlice(op);
+      if (op.kind == OpKind::kConcatenate) ReadThroughSlices(op);
       region.ops.push_back(std::move(op));
     }
   }
@@ -80,9 +80,9 @@ class Exposer {
   }
 
   // Keeps the op's results, location and stated sharding.
-  static void Become(hlo::Op& op, std::string name, Values operands) {
+  static void Become(hlo::Op& op, OpKind kind, Values operands) {
     Attribute stated = op.attributes.Take(kShardingAttribute);
-    op = {std::move(name), std::move(operands), op.results, {}, {}, op.location};
+    op = {kind, std::move(operands), op.results, {}, {}, op.location};
     if (!stated.empty()) op.attributes.Set(kShardingAttribute, std::move(stated));
   }
 
@@ -100,7 +100,7 @@ class Exposer {
     }
     if (moving == sizes) return;
     const Values indices(op.operands.begin() + 1, op.operands.end());
-    Become(op, "slice", {emit.DynamicSlice(op.operands[0], indices, moving)});
+    Become(op, OpKind::kSlice, {emit.DynamicSlice(op.operands[0], indices, moving)});
     op.attributes.Set("start_indices", Attribute::Ints(starts));
     op.attributes.Set("limit_indices", Attribute::Ints(limits));
     op.attributes.Set("strides", Attribute::Ints(Dims(sizes.size(), 1)));
@@ -149,7 +149,7 @@ class Exposer {
       operands[1] = emit.Map(combiner, old, operands[1]);
     }
     for (const int64_t start : starts) operands.push_back(emit.Index(start));
-    Become(op, "dynamic_update_slice", std::move(operands));
+    Become(op, OpKind::kDynamicUpdateSlice, std::move(operands));
     op.attributes.Set(kStartsAttribute, Attribute::Ints(starts));
   }
 

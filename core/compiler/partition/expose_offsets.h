@@ -6,11 +6,11 @@
 namespace tenon::partition {
 
 // On a dynamic_update_slice: its clamped start along each axis, or kUnknownStart.
-inline constexpr absl::string_view kStartsAttribute = "tenon.starts";
+inline constexpr hlo::AttributeName kStartsAttribute = "tenon.starts";
 inline constexpr int64_t kUnknownStart = -1;
 
 // On a concatenate: where its part of each operand begins and ends along the joined axis.
-inline constexpr absl::string_view kExcerptsAttribute = "tenon.excerpts";
+inline constexpr hlo::AttributeName kExcerptsAttribute = "tenon.excerpts";
 
 // A scatter of one window at a constant place becomes a dynamic_update_slice, and what is constant
 // of a dynamic_slice becomes a slice. A concatenation of slices, as in a roll, reads their source.

@@ -28,7 +28,7 @@ struct Hasher {
   }
 
   void AddAttributes(const hlo::Op& op) {
-    for (const hlo::AttributeInfo& info : hlo::FindOp(op.name)->attributes) {
+    for (const hlo::AttributeInfo& info : hlo::FindOp(op.kind)->attributes) {
       const hlo::Attribute* attribute = op.attributes.Find(info.name);
       if (!attribute || info.name == "backend_config" || info.name == "channel_id") continue;
       const auto* literal = attribute->As<hlo::Literal>();
@@ -43,7 +43,7 @@ struct Hasher {
   void Add(const hlo::Region& region) {
     AddTypes(region.arguments);
     for (const hlo::Op& op : region.ops) {
-      AddBytes(op.name);
+      AddBytes(op.name());
       AddBytes(op.operands);
       AddAttributes(op);
       AddTypes(op.results);

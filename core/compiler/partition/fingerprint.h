@@ -9,7 +9,7 @@
 namespace tenon::partition {
 
 // The attribute of a module for several devices that holds its Fingerprint.
-inline constexpr absl::string_view kFingerprintAttribute = "tenon.fingerprint";
+inline constexpr hlo::AttributeName kFingerprintAttribute = "tenon.fingerprint";
 
 // The module's name and a hash of its ops and of who carries its collectives. That leaves out what
 // may rightly differ from one machine to the next: places in the source, channels, the settings of

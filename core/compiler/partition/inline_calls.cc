@@ -81,9 +81,10 @@ class Inliner {
 
   absl::StatusOr<Values> Expand(Instance& instance, const hlo::Op& op, std::vector<hlo::Op>& ops) {
     const Values operands = instance.CopiesOf(op.operands);
-    if (op.name == "sdy.named_computation") return Splice(instance, op.regions[0], operands, ops);
-    if (op.name == "call") return Call(op.attributes.String("callee"), operands, ops);
-    if (op.name != "composite") return CopyOp(instance, op, ops);
+    if (op.kind == OpKind::kSdyNamedComputation)
+      return Splice(instance, op.regions[0], operands, ops);
+    if (op.kind == OpKind::kCall) return Call(op.attributes.String("callee"), operands, ops);
+    if (op.kind != OpKind::kComposite) return CopyOp(instance, op, ops);
     return Call(op.attributes.String("decomposition"), operands, ops);
   }
 
@@ -99,7 +100,7 @@ class Inliner {
     for (const hlo::Region& region : op.regions) {
       TENON_ASSIGN_OR_RETURN(regions.emplace_back(), CopyRegion(instance, region));
     }
-    ops.push_back({op.name, instance.CopiesOf(op.operands), Define(instance, op.results),
+    ops.push_back({op.kind, instance.CopiesOf(op.operands), Define(instance, op.results),
                    op.attributes, std::move(regions), op.location});
     return ops.back().results;
   }

@@ -56,15 +56,15 @@ class Localizer {
 
   void Write(std::vector<hlo::Op> ops) {
     for (const hlo::Op& op : ops) {
-      if (op.name == "add") added_.insert(op.operands.begin(), op.operands.end());
+      if (op.kind == OpKind::kAdd) added_.insert(op.operands.begin(), op.operands.end());
     }
     for (hlo::Op& op : ops) {
       if (!context_.status.ok()) return;
       emit_.SetOrigin(op.location);
-      if (op.name == "sdy.sharding_group") continue;
-      if (op.name == "partition_id") {
+      if (op.kind == OpKind::kSdyShardingGroup) continue;
+      if (op.kind == OpKind::kPartitionId) {
         emit_.Rename(context_.partition, op.results[0]);
-      } else if (op.name == "sdy.manual_computation") {
+      } else if (op.kind == OpKind::kSdyManualComputation) {
         WriteManual(op);
       } else if (HandsValuesOn(op)) {
         WriteControlFlow(std::move(op));
@@ -135,7 +135,7 @@ class Localizer {
   }
 
   void WriteControlFlow(hlo::Op op) {
-    const bool takes_values = op.name == "while" || op.regions.empty();
+    const bool takes_values = op.kind == OpKind::kWhile || op.regions.empty();
     for (size_t i = 0; i < op.operands.size(); ++i) {
       op.operands[i] = As(op.operands[i], takes_values ? Own(op.results[i]) : Sharding());
     }
@@ -143,7 +143,7 @@ class Localizer {
       std::vector<hlo::Op> ops = std::exchange(region.ops, {});
       Localizer inner(context_, region.ops);
       inner.Write(std::move(ops));
-      const bool is_condition = op.name == "while" && &region == &op.regions[0];
+      const bool is_condition = op.kind == OpKind::kWhile && &region == &op.regions[0];
       for (size_t i = 0; i < region.results.size(); ++i) {
         region.results[i] =
             inner.As(region.results[i], is_condition ? Sharding() : Own(op.results[i]));
@@ -229,7 +229,7 @@ absl::Status Localize(hlo::Function& main, const Shardings& shardings, const Set
   context.partition = main.AddValue(hlo::TensorType(ElementType::kU32));
   hlo::Region& body = main.body;
   std::vector<hlo::Op> ops =
-      std::exchange(body.ops, {{.name = "partition_id", .results = {context.partition}}});
+      std::exchange(body.ops, {{.kind = OpKind::kPartitionId, .results = {context.partition}}});
 
   Dims in_order(grid.partitions);
   std::iota(in_order.begin(), in_order.end(), 0);

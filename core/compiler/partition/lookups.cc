@@ -79,7 +79,7 @@ bool DividesAny(const Site& site, const Dims& table_axes) {
 
 ValueId RelativeToTile(Site& site, ValueId indices, int table_axis) {
   const ValueId start = site.emit.TileStart(site.digits(0, table_axis), site.tile(0, table_axis));
-  return site.emit.Binary("subtract", indices, start);
+  return site.emit.Binary(OpKind::kSubtract, indices, start);
 }
 
 // From a flag for each index vector to one for each element of a gather's result.
@@ -141,7 +141,7 @@ Values WriteGather(Site& site) {
     entries[i] = RelativeToTile(site, emit.Clamp(entries[i], 0, site.size(0, axis) - 1), axis);
     const ValueId inside = emit.Clamp(entries[i], 0, site.tile(0, axis) - 1);
     const ValueId is_inside = emit.Compare("EQ", entries[i], inside);
-    is_own = is_own ? emit.Binary("and", *is_own, is_inside) : is_inside;
+    is_own = is_own ? emit.Binary(OpKind::kAnd, *is_own, is_inside) : is_inside;
   }
   site.operand(1) = emit.Concatenate(entries, site.Int("index_vector_dim"));
   const ValueId found = WriteAsItIs(site)[0];

@@ -27,7 +27,7 @@ void TieIndexed(RuleBuilder& b, int axis) {
 ValueId OwnShare(Site& site, ValueId tile, int axis, ValueId start, int64_t length) {
   DeviceOps& emit = site.emit;
   const ValueId tile_start = emit.TileStart(site.digits(0, axis), site.tile(0, axis));
-  const ValueId offset = emit.Binary("subtract", start, tile_start);
+  const ValueId offset = emit.Binary(OpKind::kSubtract, start, tile_start);
   return emit.Window(tile, axis, offset, length, emit.AdditiveIdentity(site.shape(0).type));
 }
 
@@ -86,7 +86,7 @@ ValueId AlignUpdate(Site& site, int axis, ValueId& start) {
   DeviceOps& emit = site.emit;
   const Digits& digits = site.digits(0, axis);
   const int64_t tile = site.tile(0, axis);
-  const ValueId in_tile = emit.Binary("subtract", start, emit.TileStart(digits, tile));
+  const ValueId in_tile = emit.Binary(OpKind::kSubtract, start, emit.TileStart(digits, tile));
   if (!site.digits(1, axis).empty()) {
     const int64_t known = site.Ints(kStartsAttribute)[axis];
     site.operand(1) = Fetch(emit, site.Held(1, axis), EvenlySpaced(digits, -known, tile, tile));
@@ -95,10 +95,10 @@ ValueId AlignUpdate(Site& site, int axis, ValueId& start) {
   }
   const int64_t length = std::min(site.size(1, axis), tile);
   start = emit.Clamp(in_tile, 0, tile - length);
-  const ValueId skipped = emit.Binary("subtract", start, in_tile);
+  const ValueId skipped = emit.Binary(OpKind::kSubtract, start, in_tile);
   site.operand(1) =
       emit.Window(site.operand(1), axis, skipped, length, emit.Zeros({site.shape(1).type}));
-  return emit.Binary("subtract", in_tile, start);
+  return emit.Binary(OpKind::kSubtract, in_tile, start);
 }
 
 // Axes of a reshape's operand and of its result that hold the same elements, as one axis.
@@ -267,7 +267,7 @@ Values WriteDynamicUpdateSlice(Site& site) {
   const ValueId old = emit.DynamicSlice(site.operand(0), starts, dims);
   for (int axis = 0; axis < box.size(); ++axis) {
     if (!begins[axis]) continue;
-    const ValueId end = emit.Binary("add", *begins[axis], emit.Index(box[axis]));
+    const ValueId end = emit.Binary(OpKind::kAdd, *begins[axis], emit.Index(box[axis]));
     update = emit.Select(emit.Within(dims, axis, *begins[axis], end), update, old);
   }
   if (old == site.operand(0)) return {update};

@@ -37,8 +37,7 @@ class OpBuilder {
   Shape ShapeOf(ValueId value) const { return function_.value_types[value].shape; }
   int64_t Size(ValueId value, int axis) const { return ShapeOf(value).dims[axis]; }
 
-  ValueId Add(std::string name, Values operands, const Shape& result,
-              NamedAttributes attributes = {});
+  ValueId Add(OpKind kind, Values operands, const Shape& result, NamedAttributes attributes = {});
   // Gives `op` new results, and its regions values of their own, so it may be a copy of another.
   Values Append(hlo::Op op, const std::vector<hlo::Type>& results);
   // Appends the ops of another function, and returns its results.
@@ -54,7 +53,7 @@ class OpBuilder {
   ValueId AdditiveIdentity(ElementType type);
 
   // Elementwise ops. An operand after the first may be a scalar.
-  ValueId Binary(std::string name, ValueId left, ValueId right);
+  ValueId Binary(OpKind kind, ValueId left, ValueId right);
   ValueId Compare(absl::string_view direction, ValueId left, ValueId right);
   ValueId Select(ValueId condition, ValueId if_true, ValueId if_false);
   ValueId Clamp(ValueId indices, int64_t least, int64_t most);

@@ -53,7 +53,7 @@ absl::StatusOr<std::vector<TileAssignment>> Partition(hlo::Module& module,
   if (const absl::Status status = hlo::Verify(module); !status.ok()) {
     return Internal("partitioning gave an invalid program: %s", status.message());
   }
-  return shardings.tilings;
+  return shardings.tile_assignments;
 }
 
 }  // namespace tenon::partition

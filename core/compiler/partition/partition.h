@@ -19,8 +19,8 @@ struct Settings {
 };
 
 // Takes and leaves a verified module, whose main has no tuples in its signature. Returns the
-// tilings of main's parameters and results. Without shardings, every device runs the program as it
-// is.
+// tile assignments of main's parameters and results. Without shardings, every device runs the
+// program as it is.
 absl::StatusOr<std::vector<TileAssignment>> Partition(hlo::Module& module,
                                                       const Settings& settings);
 

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "core/base/status.h"
 #include "core/compiler/partition/spread.h"
 
@@ -18,11 +19,11 @@ bool IsAllowed(const std::vector<bool>& flags, size_t i) {
 
 Urgency UrgencyOf(const hlo::Function& function, const hlo::Op& op, const Rule& rule) {
   const auto size = [&](ValueId value) { return Product(function.value_types[value].shape.dims); };
-  if (op.name == "broadcast_in_dim" && size(op.results[0]) > size(op.operands[0])) {
+  if (op.kind == OpKind::kBroadcastInDim && size(op.results[0]) > size(op.operands[0])) {
     return Urgency::kBroadcasts;
   }
   const auto is_parallel = [](const Factor& f) { return f.kind == Factor::Kind::kParallel; };
-  return std::ranges::all_of(rule.factors, is_parallel) && op.name != "dot_general"
+  return std::ranges::all_of(rule.factors, is_parallel) && op.kind != OpKind::kDotGeneral
              ? Urgency::kSameElements
              : Urgency::kComputes;
 }
@@ -64,7 +65,7 @@ class Propagator {
     Spread(links_, slots_);
 
     for (const auto* values : {&main_.body.arguments, &main_.body.results}) {
-      for (const ValueId value : *values) result_.tilings.push_back(Publish(value));
+      for (const ValueId value : *values) result_.tile_assignments.push_back(Publish(value));
     }
     for (const ValueId owner : owners_) result_.values.push_back(slots_[owner].sharding);
     return std::move(result_);
@@ -147,12 +148,12 @@ class Propagator {
       if (SizeOf(whole.Used()) > SizeOf(best.Used())) best = whole;
     }
     slot.sharding = best;
-    TileAssignment tiling = TilingOf(best, devices_);
+    TileAssignment assignment = TileAssignmentOf(best, devices_);
     if (result_.device_orders.contains(value)) {
-      for (int64_t& partition : tiling.partitions)
+      for (int64_t& partition : assignment.partitions)
         partition = result_.device_orders[value][partition];
     }
-    return tiling;
+    return assignment;
   }
 
   void AddLink(Link link) {
@@ -175,7 +176,7 @@ class Propagator {
     for (const hlo::Op& op : region.ops) {
       Enclose(op.results, manual);
       TENON_RETURN_IF_ERROR(WithContext(StateResults(op), Describe(op)));
-      if (op.name == "sdy.manual_computation") {
+      if (op.kind == OpKind::kSdyManualComputation) {
         TENON_RETURN_IF_ERROR(VisitManual(op, manual));
       } else if (HandsValuesOn(op)) {
         TENON_RETURN_IF_ERROR(VisitControlFlow(op, manual));
@@ -188,7 +189,7 @@ class Propagator {
 
   absl::Status StateResults(const hlo::Op& op) {
     std::vector<hlo::Attribute> stated = op.attributes.List(kShardingAttribute);
-    if (op.name == "sdy.sharding_constraint" || op.name == "sdy.reshard") {
+    if (op.kind == OpKind::kSdyShardingConstraint || op.kind == OpKind::kSdyReshard) {
       stated = {*op.attributes.Find("sharding")};
     }
     for (size_t i = 0; i < std::min(stated.size(), op.results.size()); ++i) {
@@ -203,12 +204,12 @@ class Propagator {
 
   // Any device can make any part of such a value, so it need not tie its users to each other.
   bool IsGenerated(const hlo::Op& op) const {
-    if (op.name != "broadcast_in_dim") return op.operands.empty() && op.results.size() == 1;
+    if (op.kind != OpKind::kBroadcastInDim) return op.operands.empty() && op.results.size() == 1;
     return dims(op.operands[0]).empty() || is_generated_[op.operands[0]];
   }
 
   void VisitPlain(const hlo::Op& op) {
-    if (op.name == "sdy.sharding_group") {
+    if (op.kind == OpKind::kSdyShardingGroup) {
       const ValueId first =
           groups_.emplace(op.attributes.Int("group_id"), op.operands[0]).first->second;
       if (dims(first) == dims(op.operands[0])) LinkAlike({first, op.operands[0]});
@@ -217,7 +218,7 @@ class Propagator {
       Close(op.results[0]);
     } else if (std::optional<Rule> rule = RuleFor(main_, op)) {
       const Urgency urgency = UrgencyOf(main_, op, *rule);
-      AddLink({*std::move(rule), urgency, /*carries_addends=*/op.name.starts_with("sdy.")});
+      AddLink({*std::move(rule), urgency, /*carries_addends=*/absl::StartsWith(op.name(), "sdy.")});
     }
   }
 
@@ -227,12 +228,12 @@ class Propagator {
       for (size_t i = 0; i < region.arguments.size(); ++i)
         owners_[region.arguments[i]] = op.results[i];
     }
-    if (op.name == "while" || op.regions.empty()) {
+    if (op.kind == OpKind::kWhile || op.regions.empty()) {
       for (size_t i = 0; i < op.results.size(); ++i) LinkAlike({op.operands[i], op.results[i]});
     }
     for (const hlo::Region& region : op.regions) {
       TENON_RETURN_IF_ERROR(Visit(region, manual));
-      if (op.name == "while" && &region == &op.regions[0]) continue;
+      if (op.kind == OpKind::kWhile && &region == &op.regions[0]) continue;
       for (size_t i = 0; i < op.results.size(); ++i) LinkAlike({region.results[i], op.results[i]});
     }
     return absl::OkStatus();
@@ -259,7 +260,8 @@ class Propagator {
   }
 
   absl::StatusOr<Digits> ReadManualDigits(const hlo::Op& op, const Digits& enclosing) {
-    for (const absl::string_view list : {"in_shardings", "out_shardings"}) {
+    constexpr hlo::AttributeName kLists[] = {"in_shardings", "out_shardings"};
+    for (const hlo::AttributeName list : kLists) {
       if (op.attributes.List(list).empty()) continue;
       const ValueId first = list == "in_shardings" ? op.operands[0] : op.results[0];
       TENON_ASSIGN_OR_RETURN(const Annotation annotation, Read(op.attributes.List(list)[0], first));
@@ -319,8 +321,8 @@ class Propagator {
 }  // namespace
 
 bool HandsValuesOn(const hlo::Op& op) {
-  return op.name == "while" || op.name == "case" || op.name == "if" ||
-         op.name == "optimization_barrier";
+  return op.kind == OpKind::kWhile || op.kind == OpKind::kCase || op.kind == OpKind::kIf ||
+         op.kind == OpKind::kOptimizationBarrier;
 }
 
 absl::StatusOr<Shardings> Propagate(const hlo::Module& module, hlo::Function& main,

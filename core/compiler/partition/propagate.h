@@ -23,7 +23,7 @@ struct Shardings {
   // For a parameter or result of main whose mesh is not in the order of the partitions: that order.
   std::map<hlo::ValueId, Dims> device_orders;
 
-  std::vector<TileAssignment> tilings;  // Of main's parameters, then its results.
+  std::vector<TileAssignment> tile_assignments;  // Of main's parameters, then its results.
 };
 
 // Whether the op's results are its operands or its regions' results, unchanged.

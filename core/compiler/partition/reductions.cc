@@ -18,7 +18,7 @@ bool IsCombined(const Site& site) {
 
 // `operands` are arrays and then their initial values.
 Values Reduce(Site& site, const Values& operands, int axis) {
-  hlo::Op op{.name = "reduce", .operands = operands, .regions = site.op.regions};
+  hlo::Op op{.kind = OpKind::kReduce, .operands = operands, .regions = site.op.regions};
   op.attributes.Set("dimensions", Attribute::Ints({axis}));
   std::vector<hlo::Type> types;
   for (size_t i = 0; i < operands.size() / 2; ++i) {
@@ -33,7 +33,7 @@ Values Reduce(Site& site, const Values& operands, int axis) {
 uint64_t Lowest(ElementType type) {
   const uint64_t sign = uint64_t{1} << (Info(type).bits - 1);
   if (IsSigned(type)) return sign;
-  return IsFloat(type) && HasZero(type) ? sign | (sign - 1) : 0;
+  return IsFloat(type) && HasSignBit(type) ? sign | (sign - 1) : 0;
 }
 
 // The greatest `k` along the last axis, and their positions.
@@ -52,7 +52,7 @@ ValueId TakeAlongLastAxis(DeviceOps& emit, ValueId table, ValueId positions) {
   Dims sizes = emit.ShapeOf(table).dims;
   for (int64_t& size : sizes) size = std::min<int64_t>(size, 1);
   const Attribute batch = Attribute::Ints(Others(last, {}));
-  return emit.Add("gather", {table, positions}, shape,
+  return emit.Add(OpKind::kGather, {table, positions}, shape,
                   {{"collapsed_slice_dims", Attribute::Ints({last})},
                    {"index_vector_dim", Attribute::Int(shape.rank())},
                    {"indices_are_sorted", Attribute::Bool(false)},
@@ -160,7 +160,7 @@ Values WriteTopK(Site& site) {
   site.FillPadding(0, last, emit.Constant({type}, Lowest(type)));
   const Values own = TopK(site, site.operand(0), std::min(k, tile));
   const ValueId start = emit.Convert(emit.TileStart(digits, tile), site.shape(2).type);
-  const ValueId positions = emit.AllGather(emit.Binary("add", own[1], start), digits, last);
+  const ValueId positions = emit.AllGather(emit.Binary(OpKind::kAdd, own[1], start), digits, last);
   const Values best = TopK(site, emit.AllGather(own[0], digits, last), k);
   return {best[0], TakeAlongLastAxis(emit, positions, best[1])};
 }

@@ -151,10 +151,10 @@ std::vector<ReshardStep> PlanReshard(const Sharding& from, const Sharding& to) {
   return steps;
 }
 
-// Lists the devices by array, and then as a tiling does.
+// Lists the devices by array, and then as a assignment does.
 Dims Holders(Sharding sharding, const Digits& manual, int64_t devices) {
   sharding.axes.insert(sharding.axes.begin(), manual);
-  return TilingOf(sharding, devices).partitions;
+  return TileAssignmentOf(sharding, devices).partitions;
 }
 
 ValueId Embed(DeviceOps& emit, ValueId tile, const Digits& digits, int axis) {
@@ -174,7 +174,7 @@ ValueId Mask(DeviceOps& emit, ValueId value, const Digits& digits) {
 // Any step but a permute, on tiles that it divides evenly.
 ValueId Write(DeviceOps& emit, const ReshardStep& step, ValueId value) {
   const Digits& digits = step.digits;
-  if (step.kind == kAllReduce) return emit.AllReduce(value, digits, "add");
+  if (step.kind == kAllReduce) return emit.AllReduce(value, digits, OpKind::kAdd);
   if (step.kind == kMask) return Mask(emit, value, digits);
   if (step.kind == kEmbed) return Embed(emit, value, digits, step.from_axis);
   if (step.kind == kAllGather) return emit.AllGather(value, digits, step.from_axis);

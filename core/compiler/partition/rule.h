@@ -49,7 +49,7 @@ struct Rule {
   std::vector<Array> arrays;  // An op's operands, then its results.
   int leader = 0;             // The array whose sharding wins a conflict.
 
-  std::string combiner = "add";    // The op that joins results along a reduced factor.
+  OpKind combiner = OpKind::kAdd;  // The op that joins results along a reduced factor.
   std::optional<int> start;        // The operand that a sum starts from, and so must count once.
   bool is_linear = false;          // It maps a sum of operands to the sum of results.
   std::optional<int> first_index;  // The operands from this one on are indices, and never addends.

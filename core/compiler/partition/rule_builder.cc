@@ -97,10 +97,10 @@ Factor& RuleBuilder::TieShifted(const std::vector<ArrayAxis>& sources,
 bool RuleBuilder::TakeCombiner(int start) {
   const hlo::Op* only = OnlyOp(op.regions[0]);
   if (only == nullptr) return false;
-  if (only->name == "add") rule.start = start;
-  const bool is_idempotent = only->name == "maximum" || only->name == "minimum" ||
-                             only->name == "and" || only->name == "or";
-  if (is_idempotent) rule.combiner = only->name;
+  if (only->kind == OpKind::kAdd) rule.start = start;
+  const bool is_idempotent = only->kind == OpKind::kMaximum || only->kind == OpKind::kMinimum ||
+                             only->kind == OpKind::kAnd || only->kind == OpKind::kOr;
+  if (is_idempotent) rule.combiner = only->kind;
   return rule.start || is_idempotent;
 }
 

@@ -32,8 +32,8 @@ class RuleBuilder {
   const Shape& shape(int array) const;
   const Dims& dims(int array) const { return shape(array).dims; }
   int rank(int array) const { return dims(array).size(); }
-  Dims Ints(absl::string_view name) const { return op.attributes.Ints(name); }
-  int64_t Int(absl::string_view name) const { return op.attributes.Int(name); }
+  Dims Ints(hlo::AttributeName name) const { return op.attributes.Ints(name); }
+  int64_t Int(hlo::AttributeName name) const { return op.attributes.Int(name); }
   // Of the elements at one position along the axis.
   double SlabBytes(ArrayAxis axis) const;
 

@@ -41,7 +41,7 @@ int BatchAxesOfCall(const hlo::Op& op) {
   const absl::string_view text =
       op.attributes.Dictionary("mhlo.frontend_attributes").String("num_batch_dims");
   int count = 0;
-  return op.name == "custom_call" && absl::SimpleAtoi(text, &count) ? count : 0;
+  return op.kind == OpKind::kCustomCall && absl::SimpleAtoi(text, &count) ? count : 0;
 }
 
 void BatchedCall(RuleBuilder& b) {
@@ -49,10 +49,8 @@ void BatchedCall(RuleBuilder& b) {
 }
 
 void ApproxTopK(RuleBuilder& b) {
-  const hlo::Attributes& attributes = b.op.attributes;
-  const char* config =
-      attributes.Has("mhlo.backend_config") ? "mhlo.backend_config" : "backend_config";
-  b.TieAlike([&](int axis) { return axis != attributes.Dictionary(config).Int("reduction_dim"); });
+  const int64_t reduced = BackendConfig(b.op).Int("reduction_dim");
+  b.TieAlike([&](int axis) { return axis != reduced; });
 }
 
 void Fft(RuleBuilder& b) {
@@ -127,11 +125,8 @@ void RaggedDot(RuleBuilder& b) {
 
 // Padding along a summed axis must add nothing.
 Values WriteContraction(Site& site) {
-  for (const int side : {0, 1}) {
-    const Dims summed =
-        site.Ints(side == 0 ? "lhs_contracting_dimensions" : "rhs_contracting_dimensions");
-    for (const int64_t axis : summed) site.ZeroPadding(side, axis);
-  }
+  for (const int64_t axis : site.Ints("lhs_contracting_dimensions")) site.ZeroPadding(0, axis);
+  for (const int64_t axis : site.Ints("rhs_contracting_dimensions")) site.ZeroPadding(1, axis);
   return WriteAsItIs(site);
 }
 
@@ -142,65 +137,66 @@ void Convert(RuleBuilder& b) {
 }
 
 struct Row {
-  absl::string_view name;  // Of an op, or after @ of a custom call's target.
+  OpKind kind;
   void (*build)(RuleBuilder&);
   Writer write = WriteAsItIs;
   bool is_linear = false;
+  absl::string_view target;  // Of a custom call.
 };
 
 constexpr bool kLinear = true;
 
 constexpr Row kRows[] = {
-    {"@ApproxTopK", ApproxTopK},
-    {"@LayoutConstraint", Alike, WriteAsItIs, kLinear},
-    {"@annotate_device_placement", Alike, WriteAsItIs, kLinear},
-    {"add", Alike, WriteAsItIs, kLinear},
-    {"all_gather", AllGather},
-    {"all_reduce", Alike},
-    {"all_to_all", AllToAll},
-    {"bitcast_convert", BitcastConvert},
-    {"broadcast_in_dim", BroadcastInDim, WriteAsItIs, kLinear},
-    {"chlo.ragged_dot", RaggedDot, WriteContraction},
-    {"chlo.top_k", TopKRule, WriteTopK},
-    {"cholesky", Batched<2>},
-    {"collective_permute", Alike},
-    {"concatenate", ConcatenateRule, WriteConcatenate, kLinear},
-    {"convert", Convert},
-    {"convolution", ConvolutionRule, WriteConvolution},
-    {"dot_general", DotGeneral, WriteContraction},
-    {"dynamic_slice", DynamicSliceRule, WriteDynamicSlice, kLinear},
-    {"dynamic_update_slice", DynamicUpdateSliceRule, WriteDynamicUpdateSlice, kLinear},
-    {"fft", Fft},
-    {"gather", GatherRule, WriteGather},
-    {"map", Alike},
-    {"negate", Alike, WriteAsItIs, kLinear},
-    {"pad", PadRule, WritePad},
-    {"reduce", ReduceRule, WriteReduce},
-    {"reduce_scatter", Alike},
-    {"reduce_window", ReduceWindowRule, WriteReduceWindow},
-    {"reshape", ReshapeRule, WriteReshape, kLinear},
-    {"reverse", ReverseRule, WriteReverse, kLinear},
-    {"scatter", ScatterRule, WriteScatter},
-    {"sdy.propagation_barrier", Alike, WriteAsItIs, kLinear},
-    {"sdy.reshard", Alike, WriteAsItIs, kLinear},
-    {"sdy.sharding_constraint", Alike, WriteAsItIs, kLinear},
-    {"select_and_scatter", SelectAndScatterRule, WriteSelectAndScatter},
-    {"slice", SliceRule, WriteSlice, kLinear},
-    {"sort", AlongDimension},
-    {"subtract", Alike, WriteAsItIs, kLinear},
-    {"transpose", Transpose, WriteAsItIs, kLinear},
-    {"triangular_solve", Batched<2>},
+    {OpKind::kCustomCall, ApproxTopK, WriteAsItIs, !kLinear, "ApproxTopK"},
+    {OpKind::kCustomCall, Alike, WriteAsItIs, kLinear, "LayoutConstraint"},
+    {OpKind::kCustomCall, Alike, WriteAsItIs, kLinear, "annotate_device_placement"},
+    {OpKind::kAdd, Alike, WriteAsItIs, kLinear},
+    {OpKind::kAllGather, AllGather},
+    {OpKind::kAllReduce, Alike},
+    {OpKind::kAllToAll, AllToAll},
+    {OpKind::kBitcastConvert, BitcastConvert},
+    {OpKind::kBroadcastInDim, BroadcastInDim, WriteAsItIs, kLinear},
+    {OpKind::kChloRaggedDot, RaggedDot, WriteContraction},
+    {OpKind::kChloTopK, TopKRule, WriteTopK},
+    {OpKind::kCholesky, Batched<2>},
+    {OpKind::kCollectivePermute, Alike},
+    {OpKind::kConcatenate, ConcatenateRule, WriteConcatenate, kLinear},
+    {OpKind::kConvert, Convert},
+    {OpKind::kConvolution, ConvolutionRule, WriteConvolution},
+    {OpKind::kDotGeneral, DotGeneral, WriteContraction},
+    {OpKind::kDynamicSlice, DynamicSliceRule, WriteDynamicSlice, kLinear},
+    {OpKind::kDynamicUpdateSlice, DynamicUpdateSliceRule, WriteDynamicUpdateSlice, kLinear},
+    {OpKind::kFft, Fft},
+    {OpKind::kGather, GatherRule, WriteGather},
+    {OpKind::kMap, Alike},
+    {OpKind::kNegate, Alike, WriteAsItIs, kLinear},
+    {OpKind::kPad, PadRule, WritePad},
+    {OpKind::kReduce, ReduceRule, WriteReduce},
+    {OpKind::kReduceScatter, Alike},
+    {OpKind::kReduceWindow, ReduceWindowRule, WriteReduceWindow},
+    {OpKind::kReshape, ReshapeRule, WriteReshape, kLinear},
+    {OpKind::kReverse, ReverseRule, WriteReverse, kLinear},
+    {OpKind::kScatter, ScatterRule, WriteScatter},
+    {OpKind::kSdyPropagationBarrier, Alike, WriteAsItIs, kLinear},
+    {OpKind::kSdyReshard, Alike, WriteAsItIs, kLinear},
+    {OpKind::kSdyShardingConstraint, Alike, WriteAsItIs, kLinear},
+    {OpKind::kSelectAndScatter, SelectAndScatterRule, WriteSelectAndScatter},
+    {OpKind::kSlice, SliceRule, WriteSlice, kLinear},
+    {OpKind::kSort, AlongDimension},
+    {OpKind::kSubtract, Alike, WriteAsItIs, kLinear},
+    {OpKind::kTranspose, Transpose, WriteAsItIs, kLinear},
+    {OpKind::kTriangularSolve, Batched<2>},
 };
 
 std::optional<Row> FindRow(const hlo::Op& op) {
-  const std::string name = op.name == "custom_call"
-                               ? absl::StrCat("@", op.attributes.String("call_target_name"))
-                               : op.name;
-  const Row* row = std::ranges::find(kRows, name, &Row::name);
+  const absl::string_view target =
+      op.kind == OpKind::kCustomCall ? op.attributes.String("call_target_name") : "";
+  const Row* row = std::ranges::find_if(
+      kRows, [&](const Row& one) { return one.kind == op.kind && one.target == target; });
   if (row != std::end(kRows)) return *row;
-  if (HasCustomPartitioner(op)) return Row{op.name, StatedRule};
-  if (BatchAxesOfCall(op) > 0) return Row{op.name, BatchedCall};
-  if (IsElementwise(name)) return Row{op.name, Alike};
+  if (HasCustomPartitioner(op)) return Row{op.kind, StatedRule};
+  if (BatchAxesOfCall(op) > 0) return Row{op.kind, BatchedCall};
+  if (IsElementwise(op.kind)) return Row{op.kind, Alike};
   return std::nullopt;
 }
 

@@ -46,20 +46,20 @@ Sharding EvenPart(Sharding sharding, const Dims& whole) {
   return sharding;
 }
 
-TileAssignment TilingOf(const Sharding& sharding, int64_t devices) {
-  TileAssignment tiling{.addends = SizeOf(sharding.addends), .partitions = Dims(devices)};
-  for (const Digits& axis : sharding.axes) tiling.tiles.push_back(SizeOf(axis));
+TileAssignment TileAssignmentOf(const Sharding& sharding, int64_t devices) {
+  TileAssignment assignment{.addends = SizeOf(sharding.addends), .partitions = Dims(devices)};
+  for (const Digits& axis : sharding.axes) assignment.tiles.push_back(SizeOf(axis));
   const std::vector<Dims> copies = GroupsAlong(sharding.Used(), devices);
   for (size_t copy = 0; copy < copies.size(); ++copy) {
     for (size_t tile = 0; tile < copies[copy].size(); ++tile) {
-      tiling.partitions[tile * copies.size() + copy] = copies[copy][tile];
+      assignment.partitions[tile * copies.size() + copy] = copies[copy][tile];
     }
   }
-  return tiling;
+  return assignment;
 }
 
 hlo::Op IdentityOp(hlo::ValueId value, hlo::ValueId name) {
-  hlo::Op op{"sdy.propagation_barrier", {value}, {name}};
+  hlo::Op op{OpKind::kSdyPropagationBarrier, {value}, {name}};
   op.attributes.Set("allowed_direction", hlo::Attribute::String("BOTH"));
   return op;
 }

@@ -12,7 +12,7 @@ namespace tenon::partition {
 using hlo::Digit;
 using hlo::Digits;
 
-inline constexpr absl::string_view kShardingAttribute = "sdy.sharding";
+inline constexpr hlo::AttributeName kShardingAttribute = "sdy.sharding";
 
 // Devices that differ only in digits that it does not use hold copies.
 struct Sharding {
@@ -37,7 +37,7 @@ bool CanDivide(int64_t size, int64_t parts);
 // Without the digits that would leave padding.
 Sharding EvenPart(Sharding sharding, const Dims& whole);
 
-TileAssignment TilingOf(const Sharding& sharding, int64_t devices);
+TileAssignment TileAssignmentOf(const Sharding& sharding, int64_t devices);
 
 // An op that only gives a value another name.
 hlo::Op IdentityOp(hlo::ValueId value, hlo::ValueId name);

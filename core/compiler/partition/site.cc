@@ -30,7 +30,7 @@ HeldAxis Site::Held(int operand, int axis) const {
   return {local.operands[operand], axis, {0, size(operand, axis)}, !digits(operand, axis).empty()};
 }
 
-void Site::SetEntry(absl::string_view name, int entry, int64_t value) {
+void Site::SetEntry(hlo::AttributeName name, int entry, int64_t value) {
   Dims entries = local.attributes.Ints(name);
   entries[entry] = value;
   local.attributes.Set(name, hlo::Attribute::Ints(entries));

@@ -18,8 +18,8 @@ struct Site {
 
   int result() const { return op.operands.size(); }
   ValueId& operand(int i) { return local.operands[i]; }
-  Dims Ints(absl::string_view name) const { return op.attributes.Ints(name); }
-  int64_t Int(absl::string_view name) const { return op.attributes.Int(name); }
+  Dims Ints(hlo::AttributeName name) const { return op.attributes.Ints(name); }
+  int64_t Int(hlo::AttributeName name) const { return op.attributes.Int(name); }
 
   const Shape& shape(int array) const;  // The whole one.
   int rank(int array) const { return shape(array).rank(); }
@@ -31,7 +31,7 @@ struct Site {
   // All of an operand's axis, for Fetch.
   HeldAxis Held(int operand, int axis) const;
   // Sets one entry of a list in the local op.
-  void SetEntry(absl::string_view name, int entry, int64_t value);
+  void SetEntry(hlo::AttributeName name, int entry, int64_t value);
   // Replace an operand with one that has no arbitrary elements along the axis.
   void FillPadding(int operand, int axis, ValueId fill);
   void ZeroPadding(int operand, int axis);

@@ -62,7 +62,7 @@ Padding FetchStretch(Site& site, int operand, int axis, const Padding& padding,
   return {};
 }
 
-void SetPadding(Site& site, int entry, const Padding& padding, absl::string_view dilations) {
+void SetPadding(Site& site, int entry, const Padding& padding, hlo::AttributeName dilations) {
   site.SetEntry("padding", 2 * entry, padding.low);
   site.SetEntry("padding", 2 * entry + 1, padding.high);
   site.SetEntry(dilations, entry, padding.dilation);
@@ -92,7 +92,7 @@ struct WindowAxis {
 };
 
 WindowAxis ReadWindow(const hlo::Op& op, int axis) {
-  const auto entry = [&](absl::string_view name) {
+  const auto entry = [&](hlo::AttributeName name) {
     return op.attributes.Has(name) ? op.attributes.Ints(name)[axis] : 1;
   };
   const Dims padding = op.attributes.Ints("padding");
@@ -133,7 +133,7 @@ std::vector<SpatialAxis> ReadSpatialAxes(const hlo::Op& op) {
   const Dims padding = op.attributes.Ints("padding");
   std::vector<SpatialAxis> axes;
   for (size_t i = 0; 2 * i < padding.size(); ++i) {
-    const auto entry = [&](absl::string_view name) { return op.attributes.Ints(name)[i]; };
+    const auto entry = [&](hlo::AttributeName name) { return op.attributes.Ints(name)[i]; };
     axes.push_back({entry("input_spatial_dimensions"),
                     entry("kernel_spatial_dimensions"),
                     entry("output_spatial_dimensions"),
@@ -164,7 +164,7 @@ void TieSpatialAxis(RuleBuilder& b, const SpatialAxis& axis) {
 // The infinity that a select_and_scatter selects last, if it sums the source and compares floats.
 std::optional<double> NeverSelected(const hlo::Op& op, ElementType type) {
   const hlo::Op* select = OnlyOp(op.regions[0]);
-  if (select == nullptr || select->name != "compare") return std::nullopt;
+  if (select == nullptr || select->kind != OpKind::kCompare) return std::nullopt;
   if (!IsFloat(type) || Info(type).format.specials != Specials::kIeee) return std::nullopt;
   const absl::string_view direction = select->attributes.String("comparison_direction");
   if (select->operands != op.regions[0].arguments) return std::nullopt;
@@ -255,7 +255,7 @@ Values WriteReduceWindow(Site& site) {
 
 void SelectAndScatterRule(RuleBuilder& b) {
   const hlo::Op* scatter = OnlyOp(b.op.regions[1]);
-  const bool sums = scatter != nullptr && scatter->name == "add" && HasZero(b.shape(1).type);
+  const bool sums = scatter != nullptr && scatter->kind == OpKind::kAdd && HasZero(b.shape(1).type);
   for (int axis = 0; axis < b.rank(0); ++axis) {
     const WindowAxis window = ReadWindow(b.op, axis);
     const bool is_padded = window.padding.low != 0 || window.padding.high != 0;
@@ -320,7 +320,8 @@ void ConvolutionRule(RuleBuilder& b) {
 
 Values WriteConvolution(Site& site) {
   const int64_t group_parts = SizeOf(site.digits(2, site.Int("output_feature_dimension")));
-  for (const absl::string_view name : {"batch_group_count", "feature_group_count"}) {
+  constexpr hlo::AttributeName kGroupCounts[] = {"batch_group_count", "feature_group_count"};
+  for (const hlo::AttributeName name : kGroupCounts) {
     site.local.attributes.Set(name, hlo::Attribute::Int(CeilDiv(site.Int(name), group_parts)));
   }
   if (site.Int("feature_group_count") == 1) {

@@ -83,16 +83,14 @@ const T& Attributes::Get(absl::string_view name) const {
   return value != nullptr ? *value : kAbsent;
 }
 
-bool Attributes::Bool(absl::string_view name) const { return Get<bool>(name); }
-int64_t Attributes::Int(absl::string_view name) const { return Get<int64_t>(name); }
-double Attributes::Float(absl::string_view name) const { return Get<double>(name); }
-Dims Attributes::Ints(absl::string_view name) const { return Get<Dims>(name); }
-const Literal& Attributes::Tensor(absl::string_view name) const { return Get<Literal>(name); }
-absl::string_view Attributes::String(absl::string_view name) const {
-  return Get<std::string>(name);
-}
+bool Attributes::Bool(AttributeName name) const { return Get<bool>(name); }
+int64_t Attributes::Int(AttributeName name) const { return Get<int64_t>(name); }
+double Attributes::Float(AttributeName name) const { return Get<double>(name); }
+Dims Attributes::Ints(AttributeName name) const { return Get<Dims>(name); }
+const Literal& Attributes::Tensor(AttributeName name) const { return Get<Literal>(name); }
+absl::string_view Attributes::String(AttributeName name) const { return Get<std::string>(name); }
 
-std::vector<absl::string_view> Attributes::Strings(absl::string_view name) const {
+std::vector<absl::string_view> Attributes::Strings(AttributeName name) const {
   std::vector<absl::string_view> strings;
   for (const Attribute& element : List(name)) {
     if (const auto* string = element.As<std::string>()) strings.emplace_back(*string);
@@ -100,13 +98,11 @@ std::vector<absl::string_view> Attributes::Strings(absl::string_view name) const
   return strings;
 }
 
-const std::vector<Attribute>& Attributes::List(absl::string_view name) const {
+const std::vector<Attribute>& Attributes::List(AttributeName name) const {
   return Get<std::vector<Attribute>>(name);
 }
 
-const Attributes& Attributes::Dictionary(absl::string_view name) const {
-  return Get<Attributes>(name);
-}
+const Attributes& Attributes::Dictionary(AttributeName name) const { return Get<Attributes>(name); }
 
 const Attribute* Attributes::Find(absl::string_view name) const {
   const auto entry = entries_.find(name);

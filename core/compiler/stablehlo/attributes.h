@@ -11,6 +11,7 @@
 
 #include "absl/strings/string_view.h"
 #include "core/base/shape.h"
+#include "core/compiler/stablehlo/attribute_name.h"
 #include "core/compiler/stablehlo/type.h"
 
 namespace tenon::hlo {
@@ -75,25 +76,25 @@ class Attribute {
 
 // Attributes by name. The names are VHLO's: structs are flattened into one attribute per field.
 // After verification an op has all of its attributes, defaults included, each of the right kind.
-// An absent attribute reads as zero or empty.
+// One that is optional and absent reads as zero or empty.
 class Attributes {
  public:
   using Map = std::map<std::string, Attribute, std::less<>>;
 
-  bool Has(absl::string_view name) const { return Find(name) != nullptr; }
-  bool Bool(absl::string_view name) const;
-  int64_t Int(absl::string_view name) const;
-  double Float(absl::string_view name) const;
+  bool Has(AttributeName name) const { return Find(name) != nullptr; }
+  bool Bool(AttributeName name) const;
+  int64_t Int(AttributeName name) const;
+  double Float(AttributeName name) const;
   // A string, a symbol without its `@`, an enumerator as text spells it ("LT", "RFFT"), or a type
   // of a dot algorithm ("tf32").
-  absl::string_view String(absl::string_view name) const;
+  absl::string_view String(AttributeName name) const;
   // A list of those, such as `precision_config` or `called_computations`.
-  std::vector<absl::string_view> Strings(absl::string_view name) const;
+  std::vector<absl::string_view> Strings(AttributeName name) const;
   // A list of integers or booleans. `padding` is flattened: low, high, low, high ...
-  Dims Ints(absl::string_view name) const;
-  const Literal& Tensor(absl::string_view name) const;
-  const std::vector<Attribute>& List(absl::string_view name) const;
-  const Attributes& Dictionary(absl::string_view name) const;
+  Dims Ints(AttributeName name) const;
+  const Literal& Tensor(AttributeName name) const;
+  const std::vector<Attribute>& List(AttributeName name) const;
+  const Attributes& Dictionary(AttributeName name) const;
 
   const Attribute* Find(absl::string_view name) const;
   void Set(absl::string_view name, Attribute value);

@@ -21,13 +21,6 @@ struct Node {
   bool on_path = false;
 };
 
-std::vector<absl::string_view> Callees(const Op& op) {
-  if (op.name == "call") return {op.attributes.String("callee")};
-  if (op.name == "composite") return {op.attributes.String("decomposition")};
-  if (op.name == "custom_call") return op.attributes.Strings("called_computations");
-  return {};
-}
-
 void CollectCalls(const Module& module, const Region& region, std::vector<Call>& calls) {
   for (const Op& op : region.ops) {
     for (absl::string_view name : Callees(op)) {

@@ -21,6 +21,7 @@ core_sources += files(
   'module.cc',
   'module_builder.cc',
   'normalize.cc',
+  'op_kind.cc',
   'op_table.cc',
   'print.cc',
   'read.cc',

@@ -10,6 +10,7 @@
 #include "absl/strings/string_view.h"
 #include "core/base/shape.h"
 #include "core/compiler/stablehlo/attributes.h"
+#include "core/compiler/stablehlo/op_kind.h"
 #include "core/compiler/stablehlo/type.h"
 
 namespace tenon::hlo {
@@ -37,14 +38,17 @@ struct Region {
 };
 
 struct Op {
-  // StableHLO's ops have no prefix ("add", "dot_general"), and neither has "call". The other
-  // dialects keep theirs ("chlo.erf", "sdy.manual_computation").
-  std::string name;
+  OpKind kind = OpKind::kUnknown;
   std::vector<ValueId> operands;
   std::vector<ValueId> results;
   Attributes attributes;
   std::vector<Region> regions;
   Location location;
+  // For an error, or for what only a reader meets as an op, such as "return" and "func".
+  std::string unknown_name;
+
+  absl::string_view name() const { return kind == OpKind::kUnknown ? unknown_name : Name(kind); }
+  void SetName(absl::string_view name);
 };
 
 struct Function {
@@ -68,6 +72,13 @@ struct Module {
 
   const Function* Find(absl::string_view function_name) const;
 };
+
+// The attribute that names the callee of a call or a composite.
+AttributeName CalleeAttribute(const Op& op);
+// The functions that an op of any kind calls.
+std::vector<absl::string_view> Callees(const Op& op);
+// The dictionary that configures a custom call.
+const Attributes& BackendConfig(const Op& op);
 
 // "train.py:12:3", "line 12:3" for a place in the program's own text, or empty.
 std::string ToString(const Location& location);

@@ -27,14 +27,15 @@ ValueId ModuleBuilder::AddValue(Type type) {
 
 void ModuleBuilder::AddOp(Op op, Region& region) {
   if (!state_.ok()) return;
-  if (!region.ops.empty() && region.ops.back().name == "return") {
+  if (!region.ops.empty() && region.ops.back().name() == "return") {
     return Fail(op, Invalid("it follows a return, which must be the last op of its region"));
   }
-  if (op.name != "get_tuple_element") {  // Its check looks at one element, however many there are.
+  if (op.kind !=
+      OpKind::kGetTupleElement) {  // Its check looks at one element, however many there are.
     for (ValueId operand : op.operands) state_.Use(TypeOf(operand));
   }
   for (Region& inner : op.regions) RemoveTerminator(op, inner);
-  if (const OpInfo* info = FindOp(op.name)) {
+  if (const OpInfo* info = FindOp(op.kind)) {
     const int rank = op.operands.empty() ? 0 : TypeOf(op.operands[0]).shape.rank();
     Fail(op, NormalizeAttributes(*info, rank, op.attributes));
   }
@@ -43,15 +44,15 @@ void ModuleBuilder::AddOp(Op op, Region& region) {
 
 void ModuleBuilder::AddSymbol(Op op) {
   if (!state_.ok()) return;
-  if (op.name == "func") op.name = "func.func";
-  if (op.name == "module") op.name = "builtin.module";
-  if ((op.name != "func.func" && op.name != "sdy.mesh") || !op.results.empty()) {
+  if (op.name() == "func") op.SetName("func.func");
+  if (op.name() == "module") op.SetName("builtin.module");
+  if ((op.name() != "func.func" && op.name() != "sdy.mesh") || !op.results.empty()) {
     return Fail(op, Invalid("a module holds only functions and meshes; put ops inside @main"));
   }
   const absl::string_view name = op.attributes.String("sym_name");
   if (name.empty()) return Fail(op, Invalid("it has no name"));
   if (!symbols_.emplace(name).second) return Fail(op, Invalid("@%.999s is defined twice", name));
-  if (op.name == "sdy.mesh") {
+  if (op.name() == "sdy.mesh") {
     module_.meshes.Set(name, op.attributes.Take("mesh"));
   } else {
     AddFunction(op, name);
@@ -76,7 +77,7 @@ void ModuleBuilder::Fail(const Op& op, const absl::Status& error) {
 }
 
 void ModuleBuilder::RemoveTerminator(const Op& op, Region& region) {
-  if (region.ops.empty() || region.ops.back().name != "return") {
+  if (region.ops.empty() || region.ops.back().name() != "return") {
     return Fail(op, Invalid("its region must end with a return"));
   }
   Op& terminator = region.ops.back();
@@ -118,7 +119,7 @@ void ModuleBuilder::AddFunction(Op& op, absl::string_view name) {
   module_.functions.push_back(std::move(function));
 }
 
-std::vector<Attributes> ModuleBuilder::PerValueAttributes(const Op& op, absl::string_view name,
+std::vector<Attributes> ModuleBuilder::PerValueAttributes(const Op& op, AttributeName name,
                                                           size_t count) {
   std::vector<Attributes> all(count);
   const std::vector<Attribute>& given = op.attributes.List(name);

@@ -11,7 +11,7 @@
 namespace tenon::hlo {
 
 // An attribute of a module that has no @main: the names of its public functions that have bodies.
-inline constexpr absl::string_view kPublicFunctions = "tenon.public_functions";
+inline constexpr AttributeName kPublicFunctions = "tenon.public_functions";
 
 // The Op::name of an op that a program calls `name`. Every kind of terminator is "return", a
 // function is "func" and a module "module".
@@ -36,7 +36,7 @@ class ModuleBuilder {
   void Fail(const Op& op, const absl::Status& error);
   void RemoveTerminator(const Op& op, Region& region);
   void AddFunction(Op& op, absl::string_view name);
-  std::vector<Attributes> PerValueAttributes(const Op& op, absl::string_view name, size_t count);
+  std::vector<Attributes> PerValueAttributes(const Op& op, AttributeName name, size_t count);
 
   ReadState& state_;
   Module module_;

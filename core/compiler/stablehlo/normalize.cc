@@ -22,7 +22,7 @@ bool Declares(const OpInfo& info, absl::string_view name) {
 absl::Status FlattenStructs(const OpInfo& info, Attributes& attributes) {
   for (absl::string_view name : {"algorithm", "dimension_numbers", "dot_dimension_numbers",
                                  "ragged_dot_dimension_numbers", "scatter_dimension_numbers"}) {
-    if (!attributes.Has(name)) continue;
+    if (attributes.Find(name) == nullptr) continue;
     const Attribute whole = attributes.Take(name);
     const auto* fields = whole.As<Attributes>();
     if (fields == nullptr) return Invalid("`%s` must be a struct of named fields", name);

@@ -1,6 +1,5 @@
 #include "core/compiler/stablehlo/op_table.h"
 
-#include "core/base/hash_table.h"
 #include "core/base/status.h"
 #include "core/compiler/stablehlo/checks/checks.h"
 #include "core/compiler/stablehlo/read.h"
@@ -274,220 +273,18 @@ constexpr KindSet kSignedNumbers = kInexact | SetOf(ElementKind::kSigned);
 constexpr KindSet kNumbers = kInexact | kIntegers;
 constexpr KindSet kAll = kInexact | kBits;
 
-// Name, operands, results, element kinds, check, attributes, regions, versions.
 constexpr OpInfo kOps[] = {
-    // Elementwise.
-    {"add", 2, 1, kAll, CheckSameTypes},
-    {"maximum", 2, 1, kAll, CheckSameTypes},
-    {"minimum", 2, 1, kAll, CheckSameTypes},
-    {"multiply", 2, 1, kAll, CheckSameTypes},
-    {"divide", 2, 1, kNumbers, CheckSameTypes},
-    {"power", 2, 1, kNumbers, CheckSameTypes},
-    {"remainder", 2, 1, kNumbers, CheckSameTypes},
-    {"subtract", 2, 1, kNumbers, CheckSameTypes},
-    {"atan2", 2, 1, kInexact, CheckSameTypes},
-    {"fma", 3, 1, kFloats, CheckSameTypes},
-    {"and", 2, 1, kBits, CheckSameTypes},
-    {"or", 2, 1, kBits, CheckSameTypes},
-    {"xor", 2, 1, kBits, CheckSameTypes},
-    {"not", 1, 1, kBits, CheckSameTypes},
-    {"shift_left", 2, 1, kIntegers, CheckSameTypes},
-    {"shift_right_arithmetic", 2, 1, kIntegers, CheckSameTypes},
-    {"shift_right_logical", 2, 1, kIntegers, CheckSameTypes},
-    {"count_leading_zeros", 1, 1, kIntegers, CheckSameTypes},
-    {"popcnt", 1, 1, kIntegers, CheckSameTypes},
-    {"negate", 1, 1, kNumbers, CheckSameTypes},
-    {"sign", 1, 1, kSignedNumbers, CheckSameTypes},
-    {"ceil", 1, 1, kFloats, CheckSameTypes},
-    {"floor", 1, 1, kFloats, CheckSameTypes},
-    {"round_nearest_afz", 1, 1, kFloats, CheckSameTypes},
-    {"round_nearest_even", 1, 1, kFloats, CheckSameTypes},
-    {"cbrt", 1, 1, kInexact, CheckApproximation, kAccuracySinceV2, 0, 2},
-    {"cosine", 1, 1, kInexact, CheckApproximation, kAccuracySinceV2, 0, 2},
-    {"exponential", 1, 1, kInexact, CheckApproximation, kAccuracySinceV2, 0, 2},
-    {"exponential_minus_one", 1, 1, kInexact, CheckApproximation, kAccuracySinceV2, 0, 2},
-    {"log", 1, 1, kInexact, CheckApproximation, kAccuracySinceV2, 0, 2},
-    {"log_plus_one", 1, 1, kInexact, CheckApproximation, kAccuracySinceV2, 0, 2},
-    {"logistic", 1, 1, kInexact, CheckApproximation, kAccuracySinceV2, 0, 2},
-    {"rsqrt", 1, 1, kInexact, CheckApproximation, kAccuracySinceV2, 0, 2},
-    {"sine", 1, 1, kInexact, CheckApproximation, kAccuracySinceV2, 0, 2},
-    {"sqrt", 1, 1, kInexact, CheckApproximation, kAccuracySinceV2, 0, 2},
-    {"tan", 1, 1, kInexact, CheckApproximation, kAccuracySinceV2, 0, 2},
-    {"tanh", 1, 1, kInexact, CheckApproximation, kAccuracySinceV2, 0, 2},
-    {"exp2", 1, 1, kInexact, CheckApproximation, kAccuracy},
-    {"log2", 1, 1, kInexact, CheckApproximation, kAccuracy},
-    {"abs", 1, 1, kSignedNumbers, CheckRealResult},
-    {"real", 1, 1, kInexact, CheckRealResult},
-    {"imag", 1, 1, kInexact, CheckRealResult},
-    {"complex", 2, 1, kFloats, CheckComplex},
-    {"is_finite", 1, 1, kFloats, CheckPredicate},
-    {"compare", 2, 1, kAll, CheckCompare, kCompare},
-    {"select", 3, 1, kAll, CheckSelect},
-    {"clamp", 3, 1, kAll, CheckClamp},
-    {"convert", 1, 1, kAll, CheckConvert},
-    {"bitcast_convert", 1, 1, kAll, CheckBitcastConvert},
-    {"reduce_precision", 1, 1, kFloats, CheckReducePrecision, kReducePrecision},
-    {"uniform_quantize", 1, 1, kAll, CheckQuantization},
-    {"uniform_dequantize", 1, 1, kAll, CheckQuantization},
-
-    // Making and rearranging arrays.
-    {"constant", 0, 1, kAll, CheckConstant, kConstant},
-    {"iota", 0, 1, kAll, CheckIota, kIota},
-    {"broadcast", 1, 1, kAll, CheckBroadcast, kBroadcast},
-    {"broadcast_in_dim", 1, 1, kAll, CheckBroadcastInDim, kBroadcastInDim},
-    {"reshape", 1, 1, kAll, CheckReshape},
-    {"transpose", 1, 1, kAll, CheckTranspose, kTranspose},
-    {"reverse", 1, 1, kAll, CheckReverse, kDimensions},
-    {"concatenate", kAtLeastOne, 1, kAll, CheckConcatenate, kDimension},
-    {"pad", 2, 1, kAll, CheckPad, kPad},
-    {"slice", 1, 1, kAll, CheckSlice, kSlice},
-    {"get_dimension_size", 1, 1, kAll, CheckGetDimensionSize, kDimension},
-    {"set_dimension_size", 2, 1, kAll, CheckSetDimensionSize, kDimension},
-    {"dynamic_iota", 1, 1, kAll, CheckDynamicIota, kIota},
-    {"dynamic_broadcast_in_dim", 2, 1, kAll, CheckDynamicBroadcastInDim, kDynamicBroadcastInDim},
-    {"dynamic_reshape", 2, 1, kAll, CheckDynamicReshape},
-    {"dynamic_pad", 5, 1, kAll, CheckDynamicPad},
-    {"real_dynamic_slice", 4, 1, kAll, CheckRealDynamicSlice},
-    {"rng", 3, 1, kAll, CheckRng, kRng},
-    {"rng_bit_generator", 1, 2, kNumbers, CheckRngBitGenerator, kRngBitGenerator},
-
-    // Indexing.
-    {"dynamic_slice", kAtLeastOne, 1, kAll, CheckDynamicSlice, kDynamicSlice},
-    {"dynamic_update_slice", kAtLeastTwo, 1, kAll, CheckDynamicUpdateSlice},
-    {"gather", 2, 1, kAll, CheckGather, kGather, 0, 2},
-    {"dynamic_gather", 3, 1, kAll, CheckDynamicGather, kDynamicGather, 0, 2},
-    {"scatter", kAtLeastOne, kAtLeastOne, kAll, CheckScatter, kScatter, 1, 2},
-    {"torch_index_select", 2, 1, kAll, CheckTorchIndexSelect, kTorchIndexSelect},
-
-    // Ops that apply a region to elements.
-    {"reduce", kAtLeastOne, kAtLeastOne, kAll, CheckReduce, kDimensions, 1},
-    {"reduce_window", kAtLeastOne, kAtLeastOne, kAll, CheckReduceWindow, kReduceWindow, 1},
-    {"select_and_scatter", 3, 1, kAll, CheckSelectAndScatter, kSelectAndScatter, 2},
-    {"sort", kAtLeastOne, kAtLeastOne, kAll, CheckSort, kSort, 1},
-    {"map", kAtLeastOne, 1, kAll, CheckMap, kDimensions, 1},
-
-    // Linear algebra.
-    {"dot", 2, 1, kAll, CheckDot, kDot},
-    {"dot_general", 2, 1, kAll, CheckDotGeneral, kDotGeneral, 0, 2},
-    {"einsum", 2, 1, kAll, CheckEinsum, kEinsum},
-    {"unary_einsum", 1, 1, kAll, CheckEinsum, kEinsum},
-    {"convolution", 2, 1, kAll, CheckConvolution, kConvolution},
-    {"dynamic_conv", 3, 1, kAll, CheckConvolution, kConvolution, 0, 2},
-    {"cholesky", 1, 1, kInexact, CheckCholesky, kCholesky},
-    {"triangular_solve", 2, 1, kInexact, CheckTriangularSolve, kTriangularSolve},
-    {"fft", 1, 1, kInexact, CheckFft, kFft},
-    {"batch_norm_inference", 5, 1, kFloats, CheckBatchNorm, kBatchNorm},
-    {"batch_norm_training", 3, 3, kFloats, CheckBatchNorm, kBatchNorm},
-    {"batch_norm_grad", 5, 3, kFloats, CheckBatchNorm, kBatchNorm},
-
-    // Control flow, tuples and effects.
-    {"if", 1, kAnyNumber, kAnyValues, CheckIf, {}, 2},
-    {"case", 1, kAnyNumber, kAnyValues, CheckCase, {}, kAtLeastOne},
-    {"while", kAnyNumber, kAnyNumber, kAnyValues, CheckWhile, {}, 2},
-    {"call", kAnyNumber, kAnyNumber, kAnyValues, CheckCall, kCall},
-    {"composite", kAnyNumber, kAnyNumber, kAnyValues, CheckComposite, kComposite, kAnyNumber, 2},
-    {"custom_call", kAnyNumber, kAnyNumber, kAnyValues, CheckCustomCall, kCustomCall, 0, 2},
-    {"optimization_barrier", kAnyNumber, kAnyNumber, kAnyValues, CheckIdentity},
-    {"tuple", kAnyNumber, 1, kAnyValues, CheckTuple},
-    {"get_tuple_element", 1, 1, kAnyValues, CheckGetTupleElement, kGetTupleElement},
-    {"create_token", 0, 1, kAnyValues, CheckAfterAll},
-    {"after_all", kAnyNumber, 1, kAnyValues, CheckAfterAll},
-    {"infeed", 1, kAtLeastOne, kAnyValues, CheckReceive, kInfeed},
-    {"outfeed", kAtLeastOne, 1, kAnyValues, CheckSend, kOutfeed},
-    {"recv", 1, kAtLeastOne, kAnyValues, CheckReceive, kSendOrRecv, 0, 2},
-    {"send", kAtLeastOne, 1, kAnyValues, CheckSend, kSendOrRecv, 0, 2},
-
-    // Many devices.
-    {"replica_id", 0, 1, kAll, CheckDeviceId},
-    {"partition_id", 0, 1, kAll, CheckDeviceId},
-    {"all_gather", kAtLeastOne, kAtLeastOne, kAll, CheckAllGather, kAllGather, 0, 2},
-    {"all_reduce", kAtLeastOne, kAtLeastOne, kAll, CheckAllReduce, kAllReduce, 1, 2},
-    {"all_to_all", kAtLeastOne, kAtLeastOne, kAll, CheckAllToAll, kAllToAll, 0, 2},
-    {"collective_broadcast", kAtLeastOne, kAtLeastOne, kAll, CheckPlainCollective,
-     kCollectiveBroadcast, 0, 2},
-    {"collective_permute", 1, 1, kAll, CheckCollectivePermute, kCollectivePermute},
-    {"collective_reduce", kAtLeastOne, kAtLeastOne, kAll, CheckAllReduce, kCollectiveReduce, 1},
-    {"cross-replica-sum", 1, 1, kAll, CheckPlainCollective, kCrossReplicaSum},
-    {"reduce_scatter", 1, 1, kAll, CheckReduceScatter, kReduceScatter, 1},
-    {"async_start", kAnyNumber, 1, kAnyValues, CheckAsyncStart, {}, 1},
-    {"async_done", 1, kAnyNumber, kAnyValues, CheckAsyncDone},
-
-    // Shardy.
-    {"sdy.constant", 0, 1, kAll, CheckConstant, kConstant},
-    {"sdy.sharding_constraint", 1, 1, kAnyValues, CheckIdentity, kSharding},
-    {"sdy.reshard", 1, 1, kAnyValues, CheckIdentity, kSharding},
-    {"sdy.propagation_barrier", 1, 1, kAnyValues, CheckIdentity, kPropagationBarrier},
-    {"sdy.sharding_group", 1, 0, kAnyValues, nullptr, kShardingGroup},
-    {"sdy.manual_computation", kAnyNumber, kAnyNumber, kAnyValues, CheckManualComputation,
-     kManualComputation, 1},
-    {"sdy.named_computation", kAnyNumber, kAnyNumber, kAnyValues, CheckNamedComputation,
-     kNamedComputation, 1},
-
-    // CHLO.
-    {"chlo.acos", 1, 1, kInexact, CheckSameTypes},
-    {"chlo.acosh", 1, 1, kInexact, CheckSameTypes},
-    {"chlo.asin", 1, 1, kInexact, CheckSameTypes},
-    {"chlo.asinh", 1, 1, kInexact, CheckSameTypes},
-    {"chlo.atan", 1, 1, kInexact, CheckSameTypes},
-    {"chlo.atanh", 1, 1, kInexact, CheckSameTypes},
-    {"chlo.conj", 1, 1, kInexact, CheckSameTypes},
-    {"chlo.cosh", 1, 1, kInexact, CheckSameTypes},
-    {"chlo.sinh", 1, 1, kInexact, CheckSameTypes},
-    {"chlo.tan", 1, 1, kInexact, CheckSameTypes},
-    {"chlo.square", 1, 1, kNumbers, CheckSameTypes},
-    {"chlo.bessel_i1e", 1, 1, kFloats, CheckSameTypes},
-    {"chlo.digamma", 1, 1, kFloats, CheckSameTypes},
-    {"chlo.erf", 1, 1, kFloats, CheckSameTypes},
-    {"chlo.erf_inv", 1, 1, kFloats, CheckSameTypes},
-    {"chlo.erfc", 1, 1, kFloats, CheckSameTypes},
-    {"chlo.lgamma", 1, 1, kFloats, CheckSameTypes},
-    {"chlo.next_after", 2, 1, kFloats, CheckSameTypes},
-    {"chlo.polygamma", 2, 1, kFloats, CheckSameTypes},
-    {"chlo.zeta", 2, 1, kFloats, CheckSameTypes},
-    {"chlo.mulhi", 2, 1, kIntegers, CheckSameTypes},
-    {"chlo.is_inf", 1, 1, kFloats, CheckPredicate},
-    {"chlo.is_neg_inf", 1, 1, kFloats, CheckPredicate},
-    {"chlo.is_pos_inf", 1, 1, kFloats, CheckPredicate},
-    {"chlo.constant", 0, 1, kAll, CheckConstant, kConstant},
-    {"chlo.constant_like", 1, 1, kAll, CheckConstantLike, kConstantLike},
-    {"chlo.top_k", 1, 2, kAll, CheckTopK, kTopK},
-    {"chlo.scan", kAtLeastOne, kAtLeastOne, kAll, CheckScan, kScan, 1},
-    {"chlo.ragged_dot", 3, 1, kAll, CheckRaggedDot, kRaggedDot},
-    {"chlo.broadcast_add", 2, 1, kAll, CheckBroadcasting, kBroadcasting},
-    {"chlo.broadcast_and", 2, 1, kBits, CheckBroadcasting, kBroadcasting},
-    {"chlo.broadcast_atan2", 2, 1, kInexact, CheckBroadcasting, kBroadcasting},
-    {"chlo.broadcast_complex", 2, 1, kFloats, CheckBroadcasting, kBroadcasting},
-    {"chlo.broadcast_divide", 2, 1, kNumbers, CheckBroadcasting, kBroadcasting},
-    {"chlo.broadcast_maximum", 2, 1, kAll, CheckBroadcasting, kBroadcasting},
-    {"chlo.broadcast_minimum", 2, 1, kAll, CheckBroadcasting, kBroadcasting},
-    {"chlo.broadcast_multiply", 2, 1, kAll, CheckBroadcasting, kBroadcasting},
-    {"chlo.broadcast_next_after", 2, 1, kFloats, CheckBroadcasting, kBroadcasting},
-    {"chlo.broadcast_or", 2, 1, kBits, CheckBroadcasting, kBroadcasting},
-    {"chlo.broadcast_polygamma", 2, 1, kFloats, CheckBroadcasting, kBroadcasting},
-    {"chlo.broadcast_power", 2, 1, kNumbers, CheckBroadcasting, kBroadcasting},
-    {"chlo.broadcast_remainder", 2, 1, kNumbers, CheckBroadcasting, kBroadcasting},
-    {"chlo.broadcast_shift_left", 2, 1, kIntegers, CheckBroadcasting, kBroadcasting},
-    {"chlo.broadcast_shift_right_arithmetic", 2, 1, kIntegers, CheckBroadcasting, kBroadcasting},
-    {"chlo.broadcast_shift_right_logical", 2, 1, kIntegers, CheckBroadcasting, kBroadcasting},
-    {"chlo.broadcast_subtract", 2, 1, kNumbers, CheckBroadcasting, kBroadcasting},
-    {"chlo.broadcast_xor", 2, 1, kBits, CheckBroadcasting, kBroadcasting},
-    {"chlo.broadcast_zeta", 2, 1, kFloats, CheckBroadcasting, kBroadcasting},
-    {"chlo.broadcast_compare", 2, 1, kAll, CheckBroadcasting, kBroadcastingCompare},
-    {"chlo.broadcast_select", 3, 1, kAll, CheckBroadcasting, kBroadcasting},
+#define TENON_OP(kind, ...) {OpKind::kind, __VA_ARGS__},
+#include "core/compiler/stablehlo/ops.inc"
+#undef TENON_OP
 };
 
 }  // namespace
 
 absl::Span<const OpInfo> AllOps() { return kOps; }
 
-const OpInfo* FindOp(absl::string_view name) {
-  static const auto kByName = [] {
-    HashMap<absl::string_view, const OpInfo*> by_name;
-    for (const OpInfo& op : kOps) by_name[op.name] = &op;
-    return by_name;
-  }();
-  const auto found = kByName.find(name);
-  return found == kByName.end() ? nullptr : found->second;
+const OpInfo* FindOp(OpKind kind) {
+  return kind == OpKind::kUnknown ? nullptr : &kOps[static_cast<int>(kind)];
 }
 
 absl::Status UnknownOp(const Op& op) {

@@ -1,5 +1,5 @@
-// Every op that Tenon reads: its operands, attributes and checks. The readers and the verifier all
-// work from this table.
+// The operands, attributes and checks of each op in ops.inc. The readers and the verifier all work
+// from this table.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,8 @@
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "core/base/element_type.h"
+#include "core/compiler/stablehlo/attribute_name.h"
+#include "core/compiler/stablehlo/op_kind.h"
 
 namespace tenon::hlo {
 
@@ -53,7 +55,7 @@ enum class Default : uint8_t {
 };
 
 struct AttributeInfo {
-  absl::string_view name;
+  AttributeName name;
   AttributeKind kind;
   Default fallback = Default::kRequired;
   absl::string_view keyword;  // What the op's pretty form calls it, if not `name`.
@@ -82,7 +84,8 @@ struct Op;
 class OpView;
 
 struct OpInfo {
-  absl::string_view name;  // As in Op.
+  OpKind kind;
+  absl::string_view name;
   Count operands;
   Count results;
   KindSet kinds;
@@ -95,7 +98,8 @@ struct OpInfo {
 };
 
 absl::Span<const OpInfo> AllOps();
-const OpInfo* FindOp(absl::string_view name);
+// Null for kUnknown.
+const OpInfo* FindOp(OpKind kind);
 
 // The error for an op that FindOp does not find.
 absl::Status UnknownOp(const Op& op);

@@ -139,7 +139,7 @@ class FunctionPrinter {
   void PrintBody(const Region& region, const std::string& indent) {
     for (const Op& op : region.ops) {
       absl::StrAppend(&text_, indent, Definitions(op.results), op.results.empty() ? "" : " = ",
-                      op.name, "(", Uses(op.operands), ")", Trailing(op.attributes),
+                      op.name(), "(", Uses(op.operands), ")", Trailing(op.attributes),
                       op.location.known() ? "  // " : "", ToString(op.location), "\n");
       for (const Region& inner : op.regions) {
         absl::StrAppend(&text_, indent, "  region(", Definitions(inner.arguments), ")\n");

@@ -9,6 +9,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "core/base/shape.h"
+#include "core/compiler/stablehlo/attribute_name.h"
 
 namespace tenon::hlo {
 
@@ -26,7 +27,7 @@ struct Quantization {
 
 // In a verified module, uniform_quantize and uniform_dequantize convert between plain integers and
 // floats. This attribute of theirs holds the quantized type that the integers had.
-inline constexpr absl::string_view kQuantizedTypeAttribute = "tenon.quantized_type";
+inline constexpr AttributeName kQuantizedTypeAttribute = "tenon.quantized_type";
 
 struct Type {
   enum class Kind : uint8_t {

@@ -12,10 +12,10 @@ namespace {
 
 // Replaces the values that mean "work it out from the operand".
 void Settle(const Function& function, Op& op) {
-  if (op.name == "compare" && op.attributes.String("compare_type") == "NOTYPE") {
+  if (op.kind == OpKind::kCompare && op.attributes.String("compare_type") == "NOTYPE") {
     const ElementType type = function.value_types[op.operands[0]].shape.type;
     op.attributes.Set("compare_type", Attribute::String(NaturalComparison(type)));
-  } else if (op.name == "sort" && op.attributes.Int("dimension") < 0) {
+  } else if (op.kind == OpKind::kSort && op.attributes.Int("dimension") < 0) {
     const int rank = function.value_types[op.operands[0]].shape.rank();
     op.attributes.Set("dimension", Attribute::Int(op.attributes.Int("dimension") + rank));
   }
@@ -38,7 +38,7 @@ class FunctionVerifier {
  private:
   absl::Status VerifyRegion(Region& region) {
     for (Op& op : region.ops) {
-      const OpInfo* info = FindOp(op.name);
+      const OpInfo* info = FindOp(op.kind);
       if (info == nullptr) return UnknownOp(op);
       absl::Status status = CheckTypes(op);
       if (status.ok()) status = CheckOp(OpView(module_, function_, op), *info);

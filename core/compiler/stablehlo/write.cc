@@ -20,17 +20,17 @@ using Texts = std::vector<std::string>;
 
 // The struct that holds an op's dimension numbers, which a Module has flattened.
 struct Numbers {
-  absl::string_view op;
+  OpKind op;
   absl::string_view opening;
 };
 
 constexpr Numbers kNumbers[] = {
-    {"convolution", "dimension_numbers = #stablehlo.conv<raw "},
-    {"dot_general", "dot_dimension_numbers = #stablehlo.dot<"},
-    {"dynamic_conv", "dimension_numbers = #stablehlo.conv<raw "},
-    {"dynamic_gather", "dimension_numbers = #stablehlo.gather<"},
-    {"gather", "dimension_numbers = #stablehlo.gather<"},
-    {"scatter", "scatter_dimension_numbers = #stablehlo.scatter<"},
+    {OpKind::kConvolution, "dimension_numbers = #stablehlo.conv<raw "},
+    {OpKind::kDotGeneral, "dot_dimension_numbers = #stablehlo.dot<"},
+    {OpKind::kDynamicConv, "dimension_numbers = #stablehlo.conv<raw "},
+    {OpKind::kDynamicGather, "dimension_numbers = #stablehlo.gather<"},
+    {OpKind::kGather, "dimension_numbers = #stablehlo.gather<"},
+    {OpKind::kScatter, "scatter_dimension_numbers = #stablehlo.scatter<"},
 };
 
 bool IsDimensionNumber(absl::string_view name) {
@@ -87,10 +87,10 @@ std::string Enumerator(absl::string_view attribute, absl::string_view value) {
 
 // Hosts show only StableHLO's own ops, so one of another dialect appears as a call of its name.
 Op InStablehlo(Op op) {
-  if (absl::EndsWith(op.name, ".constant")) op.name = "constant";
-  if (!absl::StrContains(op.name, '.')) return op;
-  Op call{"custom_call", op.operands, op.results};
-  call.attributes.Set("call_target_name", Attribute::String(op.name));
+  if (absl::EndsWith(op.name(), ".constant")) op.kind = OpKind::kConstant;
+  if (!absl::StrContains(op.name(), '.')) return op;
+  Op call{OpKind::kCustomCall, op.operands, op.results};
+  call.attributes.Set("call_target_name", Attribute::String(op.name()));
   return call;
 }
 
@@ -130,7 +130,7 @@ class FunctionWriter {
 
   void WriteBody(const Region& region, absl::string_view terminator) {
     for (const Op& op : region.ops) {
-      if (op.name == "sdy.constant" || !absl::StartsWith(op.name, "sdy.")) {
+      if (op.kind == OpKind::kSdyConstant || !absl::StartsWith(op.name(), "sdy.")) {
         WriteOp(InStablehlo(op));
       } else if (!op.results.empty()) {
         names_[op.results[0]] = names_[op.operands[0]];
@@ -153,16 +153,17 @@ class FunctionWriter {
   }
 
   Texts AttributesOf(const Op& op) const {
-    const Numbers* numbers = std::ranges::find(kNumbers, op.name, &Numbers::op);
+    const Numbers* numbers = std::ranges::find(kNumbers, op.kind, &Numbers::op);
     Texts attributes;
     Texts fields;
-    for (const AttributeInfo& info : FindOp(op.name)->attributes) {
+    for (const AttributeInfo& info : FindOp(op.kind)->attributes) {
       if (!op.attributes.Has(info.name)) continue;
       if (numbers != std::end(kNumbers) && IsDimensionNumber(info.name)) {
         fields.push_back(absl::StrCat(info.name, " = ", ToString(*op.attributes.Find(info.name))));
       } else if (const std::string value = ValueOf(op.attributes, info); !value.empty()) {
-        attributes.push_back(
-            absl::StrCat(info.name == "channel_id" ? "channel_handle" : info.name, " = ", value));
+        attributes.push_back(absl::StrCat(
+            info.name == "channel_id" ? "channel_handle" : absl::string_view(info.name), " = ",
+            value));
       }
     }
     if (!fields.empty())
@@ -172,7 +173,7 @@ class FunctionWriter {
 
   // Empty for one that is left out.
   std::string ValueOf(const Attributes& all, const AttributeInfo& info) const {
-    const absl::string_view name = info.name;
+    const AttributeName name = info.name;
     if (name == "channel_id") {
       if (all.Int(name) == 0 && !all.Has("channel_type")) return "";
       return Format("#stablehlo.channel_handle<handle = %d, type = %d>", all.Int(name),
@@ -188,7 +189,7 @@ class FunctionWriter {
   }
 
   static std::string ValueOfKind(const Attributes& all, const AttributeInfo& info) {
-    const absl::string_view name = info.name;
+    const AttributeName name = info.name;
     switch (info.kind) {
       case AttributeKind::kBool: return all.Bool(name) ? "true" : "false";
       case AttributeKind::kInt:

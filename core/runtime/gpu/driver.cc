@@ -73,9 +73,13 @@ absl::Status Driver::Check(Result result, absl::string_view action) const {
 
 bool IsFault(Result result) { return std::ranges::count(kFaults, result) > 0; }
 
-absl::Status CheckNotForked() {
+bool IsForked() {
   static const int first_generation = ForkGeneration();
-  if (ForkGeneration() == first_generation) return absl::OkStatus();
+  return ForkGeneration() != first_generation;
+}
+
+absl::Status CheckNotForked() {
+  if (!IsForked()) return absl::OkStatus();
   return absl::FailedPreconditionError(
       "this process was forked from one that had opened the GPU driver, which does not survive "
       "fork(). Start workers afresh; in Python, use multiprocessing's \"spawn\" method.");

@@ -66,6 +66,7 @@ bool IsFault(Result result);
 
 // Drivers do not survive fork(). Fails in a child of the process that first called it.
 absl::Status CheckNotForked();
+bool IsForked();
 
 struct Gpu {
   int ordinal = 0;

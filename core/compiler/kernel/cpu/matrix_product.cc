@@ -4,6 +4,8 @@
 // into scratch and multiplies them by register tiles; then it runs the stage's stores on the block.
 // Packing and storing are ordinary Map nests, which is all that transposes, convolutions, element
 // conversions and fused epilogues need. A factor that is already laid out well is read in place.
+#include "core/compiler/graph/products.h"
+#include "core/compiler/graph/work.h"
 #include "core/compiler/kernel/cpu/block_product.h"
 #include "core/compiler/kernel/cpu/orientation.h"
 #include "core/compiler/kernel/cpu/prefetch.h"
@@ -67,7 +69,7 @@ class ProductEmitter {
         stage_(stage),
         type_(stage.folds[0].initial[0].type()),
         k_(AxisRange(stage.parallel.size(), stage.rank())),
-        tiling_{stage.extents(), Dims(stage.rank(), 1)},
+        blocks_{stage.extents(), Dims(stage.rank(), 1)},
         box_(WholeBox(scalars_, stage.extents())) {
     const auto [b, tile] = ChooseOrientation(stage, axes, builder.context().target, unit);
     a_ = stage.folds[0].elements[1 - b];
@@ -84,11 +86,11 @@ class ProductEmitter {
     const Target& target = builder_.context().target;
     TakeLargestBlock(target);
     if (as_tasks) SpreadOverCores(target.cores);
-    ForPieces(builder_, tiling_.Count(parallel_), as_tasks, [&](Scalar piece) {
-      tiling_.Place(parallel_, piece, box_);
+    ForPieces(builder_, blocks_.Count(parallel_), as_tasks, [&](Scalar piece) {
+      blocks_.Place(parallel_, piece, box_);
       piece_ = piece;
       // Over several blocks of depth, sums are quicker to add up in scratch than in a large result.
-      const bool suits_result = !as_tasks || tiling_.Count(k_) == 1;
+      const bool suits_result = !as_tasks || blocks_.Count(k_) == 1;
       if (suits_result && MultiplyIntoResult()) return;
       const int64_t stride = PaddedStride(RoundUp(Size(n_), tile_.columns), type_);
       const Matrix c = NewMatrix(type_, PaddedRows() + (is_biased() ? 1 : 0), stride);
@@ -105,8 +107,8 @@ class ProductEmitter {
   bool is_amx() const { return tile_.unit && tile_.unit->form == MatrixUnit::Form::kTiles; }
   bool has_dot_tile() const { return tile_.depth > 1; }
   int64_t PaddedRows() const { return RoundUp(Size(m_), is_amx() ? tile_.rows : 1); }
-  int64_t Whole(const AxisList& axes) const { return ProductOf(tiling_.extents, axes); }
-  int64_t Size(const AxisList& axes) const { return ProductOf(tiling_.tile, axes); }
+  int64_t Whole(const AxisList& axes) const { return ProductOf(blocks_.extents, axes); }
+  int64_t Size(const AxisList& axes) const { return ProductOf(blocks_.tile, axes); }
 
   // Only the outermost axis of a block is ever cut short, so its points are a row-major prefix.
   Scalar Count(const AxisList& axes) const {
@@ -118,9 +120,9 @@ class ProductEmitter {
   // Takes whole inner axes, and part of the next, up to about `wanted` points.
   void FitBlock(const AxisList& axes, int64_t wanted, int64_t unit) {
     for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-      const int64_t extent = tiling_.extents[*axis];
-      tiling_.tile[*axis] = EvenTile(extent, wanted, unit);
-      wanted = tiling_.tile[*axis] == extent ? (wanted + extent / 2) / extent : 1;
+      const int64_t extent = blocks_.extents[*axis];
+      blocks_.tile[*axis] = EvenTile(extent, wanted, unit);
+      wanted = blocks_.tile[*axis] == extent ? (wanted + extent / 2) / extent : 1;
       unit = 1;
     }
   }
@@ -167,16 +169,16 @@ class ProductEmitter {
     const double rows = RoundUp(Size(m_), tile_.rows);
     const double columns = RoundUp(Size(n_), tile_.columns);
     const double task = rows * columns + kPerElementOfA * rows + kPerElementOfB * columns;
-    return task * (CeilDiv(tiling_.Count(parallel_), cores) + kLateness);
+    return task * (CeilDiv(blocks_.Count(parallel_), cores) + kLateness);
   }
 
   // Takes the smaller blocks, if any, with which the cores end soonest.
   void SpreadOverCores(int cores) {
     constexpr int64_t kPlentyPerCore = 8;  // Tasks. The last round then wastes little.
-    if (tiling_.Count(parallel_) >= kPlentyPerCore * cores) return;
+    if (blocks_.Count(parallel_) >= kPlentyPerCore * cores) return;
     const int64_t most_rows = RoundUp(Size(m_), tile_.rows);
     const int64_t most_columns = RoundUp(Size(n_), tile_.columns);
-    Dims best = tiling_.tile;
+    Dims best = blocks_.tile;
     double least = TimeOn(cores);
     for (int64_t rows = most_rows; rows > 0; rows -= tile_.rows) {
       for (int64_t columns = most_columns; columns > 0; columns -= tile_.columns) {
@@ -185,10 +187,10 @@ class ProductEmitter {
         const bool is_task = Size(m_) * Size(n_) * Whole(k_) >= kWorkPerTask;
         if (!is_task || TimeOn(cores) >= least) continue;
         least = TimeOn(cores);
-        best = tiling_.tile;
+        best = blocks_.tile;
       }
     }
-    tiling_.tile = best;
+    blocks_.tile = best;
   }
 
   Matrix NewMatrix(ScalarType type, int64_t rows, int64_t stride) {
@@ -199,7 +201,7 @@ class ProductEmitter {
   std::optional<int64_t> BlockStride(Scalar position, const AxisList& axes) const {
     std::optional<int64_t> stride;
     for (int axis : axes) {
-      if (tiling_.tile[axis] == 1) continue;
+      if (blocks_.tile[axis] == 1) continue;
       if (stride) return std::nullopt;
       stride = Stride(position, axis);
       if (!stride) return std::nullopt;
@@ -224,7 +226,7 @@ class ProductEmitter {
       point[axes[i]] = point[axes[i]] + scalars_.Axis(i, box_[axes[i]].size);
     }
     Rewriter rewriter;
-    rewriter.Bind(Axes(scalars_, tiling_.extents), point);
+    rewriter.Bind(Axes(scalars_, blocks_.extents), point);
     return rewriter;
   }
 
@@ -304,20 +306,20 @@ class ProductEmitter {
   // While a block is multiplied, each tile asks for its share of the next block of B. Weights come
   // from memory, and packing them would otherwise wait for it.
   void PrefetchNextB(Scalar block, Scalar tile) {
-    const int64_t blocks = tiling_.Count(k_);
+    const int64_t blocks = blocks_.Count(k_);
     const Scalar piece = piece_ + FloorDiv(block + 1, blocks);
     Box next = box_;
-    tiling_.Place(parallel_, Min(piece, tiling_.Count(parallel_) - 1), next);
-    tiling_.Place(k_, FloorMod(block + 1, blocks), next);
+    blocks_.Place(parallel_, Min(piece, blocks_.Count(parallel_) - 1), next);
+    blocks_.Place(k_, FloorMod(block + 1, blocks), next);
     const int64_t tiles = CeilDiv(Size(m_), tile_.rows) * CeilDiv(Size(n_), tile_.columns);
     for (Scalar load : Loads({b_})) {
-      PrefetchShare(builder_, load, tiling_.extents, next, tile, tiles);
+      PrefetchShare(builder_, load, blocks_.extents, next, tile, tiles);
     }
   }
 
   void MultiplyBlocks(const Matrix& c, bool adds) {
-    builder_.For(scalars_.Index(tiling_.Count(k_)), [&](Scalar block) {
-      tiling_.Place(k_, block, box_);
+    builder_.For(scalars_.Index(blocks_.Count(k_)), [&](Scalar block) {
+      blocks_.Place(k_, block, box_);
       const Matrix a = has_dot_tile() ? AlongDepth(a_, m_) : PrepareA();
       const Matrix b = has_dot_tile() ? Transposed(AlongDepth(b_, n_)) : PrepareB();
       const Scalar accumulate = Lt(0, block) | scalars_.Bool(adds);
@@ -382,7 +384,7 @@ class ProductEmitter {
   AxisList k_;  // and those summed over.
   AxisList parallel_;
   RegisterTile tile_;
-  TileSpace tiling_;
+  TileSpace blocks_;
   Scalar piece_;  // The number of the current block of C.
   Box box_;       // The current block.
 };

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "core/compiler/kernel/cpu/boxes.h"
 #include "core/compiler/kernel/cpu/schedule.h"
-#include "core/compiler/kernel/cpu/tiling.h"
 #include "core/compiler/kernel/point.h"
 
 namespace tenon {

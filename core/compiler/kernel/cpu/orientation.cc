@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "core/compiler/graph/products.h"
+
 namespace tenon {
 namespace {
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/compiler/graph/access.h"
+#include "core/compiler/graph/products.h"
 #include "core/compiler/kernel/cpu/register_tile.h"
 
 namespace tenon {

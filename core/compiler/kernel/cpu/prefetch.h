@@ -1,7 +1,7 @@
 // Asking early for rows that the processor would not foresee.
 #pragma once
 
-#include "core/compiler/kernel/cpu/tiling.h"
+#include "core/compiler/kernel/cpu/boxes.h"
 #include "core/compiler/kernel/kernel_builder.h"
 
 namespace tenon {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/compiler/graph/access.h"
+#include "core/compiler/graph/work.h"
 #include "core/compiler/kernel/cpu/batches.h"
 #include "core/compiler/kernel/cpu/stages.h"
 #include "core/compiler/kernel/point.h"

@@ -1,8 +1,8 @@
 // Updates whose points may collide, and so run in order.
 #pragma once
 
+#include "core/compiler/kernel/cpu/boxes.h"
 #include "core/compiler/kernel/cpu/schedule.h"
-#include "core/compiler/kernel/cpu/tiling.h"
 
 namespace tenon {
 

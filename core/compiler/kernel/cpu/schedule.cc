@@ -3,6 +3,8 @@
 #include <bit>
 
 #include "core/compiler/graph/access.h"
+#include "core/compiler/graph/partial_folds.h"
+#include "core/compiler/graph/work.h"
 
 namespace tenon {
 namespace {

@@ -1,5 +1,7 @@
 #include "core/compiler/kernel/cpu/stages.h"
 
+#include "core/compiler/graph/products.h"
+#include "core/compiler/graph/work.h"
 #include "core/compiler/kernel/cpu/scatter.h"
 #include "core/compiler/kernel/cpu/subnormals.h"
 #include "core/compiler/kernel/cpu/unroll.h"
@@ -23,11 +25,11 @@ void EmitStage(KernelBuilder& builder, Stage stage, bool as_tasks) {
   UnrollShortAxis(stage, builder.context());
   const Schedule schedule = ChooseSchedule(stage, builder.context());
   const int cores = as_tasks ? builder.context().target.cores : 1;
-  const TileSpace tiling{stage.extents(), ChooseTaskTile(stage, schedule, cores)};
+  const TileSpace pieces{stage.extents(), ChooseTaskTile(stage, schedule, cores)};
   const std::vector<int> axes = AxisRange(0, stage.parallel.size());
-  ForPieces(builder, tiling.Count(axes), as_tasks, [&](Scalar piece) {
-    Box box = WholeBox(builder.scalars(), tiling.extents);
-    tiling.Place(axes, piece, box);
+  ForPieces(builder, pieces.Count(axes), as_tasks, [&](Scalar piece) {
+    Box box = WholeBox(builder.scalars(), pieces.extents);
+    pieces.Place(axes, piece, box);
     EmitPiece(builder, Restrict(stage, box), schedule, as_tasks);
   });
 }

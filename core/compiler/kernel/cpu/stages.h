@@ -3,8 +3,9 @@
 
 #include "core/compiler/graph/access.h"
 #include "core/compiler/graph/graph.h"
+#include "core/compiler/graph/products.h"
+#include "core/compiler/kernel/cpu/boxes.h"
 #include "core/compiler/kernel/cpu/schedule.h"
-#include "core/compiler/kernel/cpu/tiling.h"
 #include "core/compiler/kernel/kernel_builder.h"
 
 namespace tenon {

@@ -2,8 +2,8 @@
 // softmax or a Gaussian kernel is full of them. Sums and conversions do not stall.
 #pragma once
 
+#include "core/compiler/kernel/cpu/boxes.h"
 #include "core/compiler/kernel/cpu/schedule.h"
-#include "core/compiler/kernel/cpu/tiling.h"
 
 namespace tenon {
 

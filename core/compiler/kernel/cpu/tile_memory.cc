@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/compiler/graph/access.h"
+#include "core/compiler/graph/products.h"
 
 namespace tenon {
 

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "core/compiler/graph/products.h"
 #include "core/compiler/kernel/gpu/stages.h"
 #include "core/compiler/kernel/words.h"
 

@@ -4,6 +4,7 @@
 // columns in registers. The factors pass through shared memory in slices along the summed axes;
 // the next slice is fetched while the last is multiplied. Factors and stores are the stage's own
 // expressions, which is all that convolutions, conversions and epilogues need.
+#include "core/compiler/graph/products.h"
 #include "core/compiler/kernel/gpu/stages.h"
 #include "core/compiler/kernel/point.h"
 

@@ -3,6 +3,7 @@
 
 #include "core/compiler/graph/access.h"
 #include "core/compiler/graph/graph.h"
+#include "core/compiler/graph/products.h"
 #include "core/compiler/kernel/kernel_builder.h"
 
 namespace tenon {

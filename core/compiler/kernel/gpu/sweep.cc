@@ -10,6 +10,7 @@
 #include <deque>
 
 #include "core/compiler/graph/partial_folds.h"
+#include "core/compiler/graph/products.h"
 #include "core/compiler/kernel/gpu/stages.h"
 #include "core/compiler/kernel/gpu/sweep_inputs.h"
 #include "core/compiler/kernel/gpu/tile_product.h"

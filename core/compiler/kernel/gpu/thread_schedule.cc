@@ -1,6 +1,7 @@
 // Neighbouring threads read neighbouring elements, 16 bytes each where the addresses allow it.
 #include <bit>
 
+#include "core/compiler/graph/partial_folds.h"
 #include "core/compiler/kernel/gpu/stages.h"
 #include "core/compiler/kernel/gpu/threads.h"
 

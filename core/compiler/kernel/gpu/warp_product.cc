@@ -1,4 +1,5 @@
 // Products of narrow factors on a GPU's matrix units (tensor cores). A block owns one tile.
+#include "core/compiler/graph/products.h"
 #include "core/compiler/kernel/gpu/stages.h"
 #include "core/compiler/kernel/gpu/tile_product.h"
 #include "core/compiler/kernel/words.h"

@@ -40,13 +40,13 @@ constexpr AttributeInfo kFunctionProperties[] = {
 constexpr AttributeInfo kMeshProperties[] = {{"mesh"}, {"sym_name"}};
 
 // What an entry in the file's table of op names stands for.
-struct OpKind {
+struct ResolvedName {
   std::string name;
   int vhlo_version = 0;  // Zero in other dialects.
   absl::Span<const AttributeInfo> properties;
 };
 
-OpKind ResolveVhlo(absl::string_view versioned) {
+ResolvedName ResolveVhlo(absl::string_view versioned) {
   const size_t suffix = versioned.rfind("_v");
   const absl::string_view name = versioned.substr(0, suffix);
   int version = 0;
@@ -54,7 +54,7 @@ OpKind ResolveVhlo(absl::string_view versioned) {
       absl::SimpleAtoi(versioned.substr(suffix + 2), &version) && version >= 1) {
     if (name == "func" && version == 1) return {"func", version, kFunctionProperties};
     if (name == "return" && version == 1) return {"return", version};
-    const OpInfo* info = FindOp(name);
+    const OpInfo* info = FindOp(OpKindNamed(name));
     if (info != nullptr && version <= info->versions) {
       return {std::string(name), version, info->attributes};
     }
@@ -62,15 +62,15 @@ OpKind ResolveVhlo(absl::string_view versioned) {
   return {absl::StrCat("vhlo.", versioned)};
 }
 
-OpKind Resolve(const OpName& op) {
+ResolvedName Resolve(const OpName& op) {
   constexpr size_t kMaxNameBytes = 64;
   const absl::string_view short_name = op.name.substr(0, kMaxNameBytes);
   if (op.dialect == "vhlo") return ResolveVhlo(short_name);
   const std::string full_name = absl::StrCat(op.dialect.substr(0, kMaxNameBytes), ".", short_name);
-  OpKind kind{std::string(ShortName(full_name))};
+  ResolvedName kind{std::string(ShortName(full_name))};
   if (kind.name == "module") kind.properties = kModuleProperties;
   if (kind.name == "sdy.mesh") kind.properties = kMeshProperties;
-  if (const OpInfo* info = FindOp(kind.name)) kind.properties = info->attributes;
+  if (const OpInfo* info = FindOp(OpKindNamed(kind.name))) kind.properties = info->attributes;
   return kind;
 }
 
@@ -100,7 +100,7 @@ class Reader {
     const Flagged ops = in.UnsignedWithFlag();
     if (ops.value != 1 || ops.flag) in.Fail("it must hold exactly one module");
     Op module = ReadOp(in, /*is_module=*/true);
-    if (module.name != "module") in.Fail("its outermost op is not a module");
+    if (module.name() != "module") in.Fail("its outermost op is not a module");
     return builder_.Finish(std::move(module.attributes));
   }
 
@@ -117,7 +117,7 @@ class Reader {
     Op op;
     const uint64_t name = in.Unsigned();
     if (!in.CheckIndex(name, kinds_.size(), "op name")) return op;
-    op.name = kinds_[name].name;
+    op.SetName(kinds_[name].name);
     const uint8_t fields = in.Byte();
     op.location = locations_.Read(in);
     if ((fields & kHasAttributes) != 0) {
@@ -134,7 +134,7 @@ class Reader {
     if ((fields & kHasSuccessors) != 0) in.Fail("an op branches to a block");
     if ((fields & kHasUseListOrders) != 0) SkipUseListOrders(in, result_types.size());
     if ((fields & kHasRegions) != 0) ReadRegions(in, op, is_module);
-    if (op.name == kCast) {
+    if (op.name() == kCast) {
       DefineAliases(in, op, result_types);
     } else {
       for (Type& type : result_types) op.results.push_back(DefineValue(in, std::move(type)));
@@ -142,7 +142,7 @@ class Reader {
     return op;
   }
 
-  void ReadProperties(Cursor& in, const OpKind& kind, Op& op) {
+  void ReadProperties(Cursor& in, const ResolvedName& kind, Op& op) {
     const uint64_t index = in.Unsigned();
     if (!in.CheckIndex(index, file_.properties.size(), "property list")) return;
     Cursor values(state_, file_.properties[index]);
@@ -192,7 +192,7 @@ class Reader {
       Op op = ReadOp(in);
       if (is_module) {
         builder_.AddSymbol(std::move(op));
-      } else if (op.name != kCast) {
+      } else if (op.name() != kCast) {
         builder_.AddOp(std::move(op), region);
       }
     }
@@ -257,7 +257,7 @@ class Reader {
   AttributeTable attributes_;
   LocationTable locations_;
   ModuleBuilder builder_;
-  std::vector<OpKind> kinds_;
+  std::vector<ResolvedName> kinds_;
   std::vector<Scope> scopes_;
 };
 

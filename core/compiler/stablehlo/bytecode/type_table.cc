@@ -49,6 +49,7 @@ constexpr NamedCode kVhloScalars[] = {
     {38, "f6E2M3FN"},
     {39, "f6E3M2FN"},
     {40, "f8E8M0FNU"},
+    {43, "f8E5M3FNU"},
 };
 
 constexpr NamedCode kBuiltinScalars[] = {

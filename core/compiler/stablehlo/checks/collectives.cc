@@ -27,7 +27,7 @@ absl::Status CheckCollective(const OpView& op) {
 }
 
 // Whether `whole` is several of `part` laid end to end along the axis that `name` gives.
-absl::Status CheckParts(const OpView& op, absl::string_view name, const Shape& whole,
+absl::Status CheckParts(const OpView& op, AttributeName name, const Shape& whole,
                         const Shape& part) {
   TENON_RETURN_IF_ERROR(op.ExpectAxis(name, std::min(whole.rank(), part.rank())));
   const int64_t axis = op.Int(name);
@@ -46,7 +46,7 @@ bool IsShardOf(const Type& shard, const Type& whole) {
          std::ranges::equal(whole.shape.dims, shard.shape.dims, IsWholeNumberOf);
 }
 
-absl::Status CheckShards(const OpView& op, absl::string_view shardings,
+absl::Status CheckShards(const OpView& op, AttributeName shardings,
                          const std::vector<ValueId>& inside, const std::vector<ValueId>& outside) {
   if (op.attributes().List(shardings).size() != outside.size()) {
     return op.Wrong(shardings, absl::StrCat(outside.size(), " shardings"));

@@ -50,7 +50,7 @@ const Type* PartAt(const Type& type, absl::Span<const int64_t> path) {
   return part;
 }
 
-absl::Span<const int64_t> PathIn(const Attributes& alias, absl::string_view name) {
+absl::Span<const int64_t> PathIn(const Attributes& alias, AttributeName name) {
   const Dims* path = alias.Has(name) ? alias.Find(name)->As<Dims>() : nullptr;
   return path != nullptr ? absl::MakeConstSpan(*path) : absl::Span<const int64_t>();
 }

@@ -171,7 +171,7 @@ absl::Status CheckQuantization(const OpView& op) {
   const Shape stored{type->shape.type, op.operand(0).dims};
   const Shape expressed{type->quantization->expressed, stored.dims};
   TENON_RETURN_IF_ERROR(WithContext(CheckParameters(*type->quantization, stored), ToString(*type)));
-  const bool quantizes = op.op().name == "uniform_quantize";
+  const bool quantizes = op.op().kind == OpKind::kUniformQuantize;
   TENON_RETURN_IF_ERROR(op.ExpectOperand(0, quantizes ? expressed : stored));
   return op.ExpectResult(quantizes ? stored : expressed);
 }
@@ -179,7 +179,7 @@ absl::Status CheckQuantization(const OpView& op) {
 absl::Status CheckBroadcasting(const OpView& op) {
   int rank = 0;
   for (int i = 0; i < op.operand_count(); ++i) rank = std::max(rank, op.operand(i).rank());
-  const bool selects = op.op().name == "chlo.broadcast_select";
+  const bool selects = op.op().kind == OpKind::kChloBroadcastSelect;
   const ElementType type = op.operand(op.operand_count() - 1).type;
   Dims dims(rank, 1);
   for (int i = 0; i < op.operand_count(); ++i) {
@@ -188,8 +188,9 @@ absl::Status CheckBroadcasting(const OpView& op) {
         op.ExpectOperand(i, {selects && i == 0 ? ElementType::kBool : type, operand.dims}));
     TENON_RETURN_IF_ERROR(BroadcastInto(op, i, dims));
   }
-  if (op.op().name == "chlo.broadcast_compare") return op.ExpectResult({ElementType::kBool, dims});
-  if (op.op().name != "chlo.broadcast_complex") return op.ExpectResult({type, dims});
+  if (op.op().kind == OpKind::kChloBroadcastCompare)
+    return op.ExpectResult({ElementType::kBool, dims});
+  if (op.op().kind != OpKind::kChloBroadcastComplex) return op.ExpectResult({type, dims});
   const Type element = ComplexOf(ScalarType(type));
   if (element.kind != Type::Kind::kScalar) return op.WrongOperand(0, "f32 or f64 elements");
   return op.ExpectResult({element.shape.type, dims});

@@ -8,11 +8,11 @@ namespace {
 
 // What gather and scatter call the parts that they have in common.
 struct IndexingNames {
-  absl::string_view window;     // The axes of a window, in the result or the updates.
-  absl::string_view collapsed;  // The operand's axes that a window does not have.
-  absl::string_view index_map;  // The operand's axes that an index vector addresses.
-  absl::string_view operand_batching;
-  absl::string_view indices_batching;
+  AttributeName window;     // The axes of a window, in the result or the updates.
+  AttributeName collapsed;  // The operand's axes that a window does not have.
+  AttributeName index_map;  // The operand's axes that an index vector addresses.
+  AttributeName operand_batching;
+  AttributeName indices_batching;
 };
 
 constexpr IndexingNames kGatherNames = {"offset_dims", "collapsed_slice_dims", "start_index_map",

@@ -17,11 +17,11 @@ absl::Status CheckPrecisions(const OpView& op) {
 
 absl::Status CheckAlgorithm(const OpView& op) {
   if (!op.attributes().Has("accumulation_type")) return absl::OkStatus();
-  for (absl::string_view name : {"lhs_precision_type", "rhs_precision_type"}) {
+  for (AttributeName name : Names{"lhs_precision_type", "rhs_precision_type"}) {
     if (!op.attributes().Has(name)) return op.Wrong(name, "a type");
   }
-  for (absl::string_view name :
-       {"lhs_component_count", "rhs_component_count", "num_primitive_operations"}) {
+  for (AttributeName name :
+       Names{"lhs_component_count", "rhs_component_count", "num_primitive_operations"}) {
     TENON_RETURN_IF_ERROR(op.ExpectRange(name, 1, INT32_MAX));
   }
   return absl::OkStatus();
@@ -70,7 +70,7 @@ absl::Status CheckConvolutionAxes(const OpView& op) {
       .status();
 }
 
-absl::Status CheckGroupCount(const OpView& op, absl::string_view name, int64_t input_size,
+absl::Status CheckGroupCount(const OpView& op, AttributeName name, int64_t input_size,
                              int64_t output_features) {
   const int64_t groups = op.Int(name);
   if (groups >= 1 && input_size % groups == 0 && output_features % groups == 0) {
@@ -246,7 +246,7 @@ absl::Status CheckBatchNorm(const OpView& op) {
   TENON_RETURN_IF_ERROR(op.ExpectAxis("feature_index", full.rank()));
   const Shape per_feature{full.type, {full.dims[op.Int("feature_index")]}};
   for (int i = 1; i < op.operand_count(); ++i) {
-    const bool is_gradient = i == 4 && op.op().name == "batch_norm_grad";
+    const bool is_gradient = i == 4 && op.op().kind == OpKind::kBatchNormGrad;
     TENON_RETURN_IF_ERROR(op.ExpectOperand(i, is_gradient ? full : per_feature));
   }
   for (int i = 0; i < op.result_count(); ++i) {

@@ -70,19 +70,19 @@ absl::StatusOr<std::vector<ElementType>> OpView::ExpectCombiner(
   return used;
 }
 
-absl::Status OpView::ExpectRange(absl::string_view name, int64_t min, int64_t max) const {
+absl::Status OpView::ExpectRange(AttributeName name, int64_t min, int64_t max) const {
   if (Int(name) >= min && Int(name) <= max) return absl::OkStatus();
   return Wrong(name, absl::StrCat("a number from ", min, " to ", max));
 }
 
-absl::Status OpView::ExpectAxis(absl::string_view name, int rank) const {
+absl::Status OpView::ExpectAxis(AttributeName name, int rank) const {
   if (Int(name) >= 0 && Int(name) < rank) return absl::OkStatus();
   return Wrong(name, absl::StrCat("an axis of an array of rank ", rank));
 }
 
 absl::StatusOr<Dims> OpView::ExpectDistinctAxes(Names names, int rank) const {
   Dims named(rank, 0);
-  for (absl::string_view name : names) {
+  for (AttributeName name : names) {
     const bool is_list = attributes().Find(name)->As<Dims>() != nullptr;
     for (int64_t axis : is_list ? Ints(name) : Dims{Int(name)}) {
       if (axis < 0 || axis >= rank) {
@@ -102,14 +102,14 @@ absl::StatusOr<Dims> OpView::ExpectDistinctAxes(Names names, int rank) const {
 }
 
 absl::Status OpView::ExpectLength(Names names, size_t length) const {
-  for (absl::string_view name : names) {
+  for (AttributeName name : names) {
     if (Ints(name).size() != length) return Wrong(name, absl::StrCat("a list of length ", length));
   }
   return absl::OkStatus();
 }
 
 absl::Status OpView::ExpectAtLeast(Names names, int64_t min) const {
-  for (absl::string_view name : names) {
+  for (AttributeName name : names) {
     for (int64_t value : Ints(name)) {
       if (value < min) return Wrong(name, absl::StrCat("no entry below ", min));
     }
@@ -118,13 +118,13 @@ absl::Status OpView::ExpectAtLeast(Names names, int64_t min) const {
 }
 
 absl::Status OpView::ExpectSorted(Names names) const {
-  for (absl::string_view name : names) {
+  for (AttributeName name : names) {
     if (!std::ranges::is_sorted(Ints(name))) return Wrong(name, "increasing order");
   }
   return absl::OkStatus();
 }
 
-absl::Status OpView::ExpectSameSizes(absl::string_view a, const Shape& a_shape, absl::string_view b,
+absl::Status OpView::ExpectSameSizes(AttributeName a, const Shape& a_shape, AttributeName b,
                                      const Shape& b_shape) const {
   const Dims a_sizes = SizesOf(a_shape, Ints(a));
   const Dims b_sizes = SizesOf(b_shape, Ints(b));
@@ -134,7 +134,7 @@ absl::Status OpView::ExpectSameSizes(absl::string_view a, const Shape& a_shape, 
                  ToString(b_shape));
 }
 
-absl::Status OpView::Wrong(absl::string_view name, absl::string_view expected) const {
+absl::Status OpView::Wrong(AttributeName name, absl::string_view expected) const {
   const Attribute* value = attributes().Find(name);
   return Invalid("`%s` is %s; expected %s", name, value != nullptr ? ToString(*value) : "missing",
                  expected);

@@ -12,7 +12,7 @@
 
 namespace tenon::hlo {
 
-using Names = std::initializer_list<absl::string_view>;
+using Names = std::initializer_list<AttributeName>;
 
 // Errors say what was found and what was expected. The verifier adds which op it was.
 class OpView {
@@ -24,8 +24,8 @@ class OpView {
   const Function& function() const { return function_; }
   const Op& op() const { return op_; }
   const Attributes& attributes() const { return op_.attributes; }
-  int64_t Int(absl::string_view name) const { return op_.attributes.Int(name); }
-  Dims Ints(absl::string_view name) const { return op_.attributes.Ints(name); }
+  int64_t Int(AttributeName name) const { return op_.attributes.Int(name); }
+  Dims Ints(AttributeName name) const { return op_.attributes.Ints(name); }
 
   int operand_count() const { return static_cast<int>(op_.operands.size()); }
   int result_count() const { return static_cast<int>(op_.results.size()); }
@@ -49,19 +49,19 @@ class OpView {
       int i, absl::Span<const ElementType> types) const;
 
   // Attributes.
-  absl::Status ExpectRange(absl::string_view name, int64_t min, int64_t max) const;
-  absl::Status ExpectAxis(absl::string_view name, int rank) const;
+  absl::Status ExpectRange(AttributeName name, int64_t min, int64_t max) const;
+  absl::Status ExpectAxis(AttributeName name, int rank) const;
   // Together, these integers and lists name no axis twice. Gives the axes that they do not name.
   absl::StatusOr<Dims> ExpectDistinctAxes(Names names, int rank) const;
   absl::Status ExpectLength(Names names, size_t length) const;
   absl::Status ExpectAtLeast(Names names, int64_t min) const;
   absl::Status ExpectSorted(Names names) const;
   // The lists `a` and `b` name axes of the same sizes, one for one, in their shapes.
-  absl::Status ExpectSameSizes(absl::string_view a, const Shape& a_shape, absl::string_view b,
+  absl::Status ExpectSameSizes(AttributeName a, const Shape& a_shape, AttributeName b,
                                const Shape& b_shape) const;
 
   // "`name` is <its value>; expected `expected`".
-  absl::Status Wrong(absl::string_view name, absl::string_view expected) const;
+  absl::Status Wrong(AttributeName name, absl::string_view expected) const;
   absl::Status WrongOperand(int i, absl::string_view expected) const;
   absl::Status WrongResult(int i, absl::string_view expected) const;
 

@@ -108,7 +108,8 @@ void AttributeParser::AcceptDictionary(Attributes& attributes) {
   if (!in_.Accept("{")) return;
   in_.ListUntil("}", [&] {
     const std::string name = in_.Peek() == '"' ? in_.String() : std::string(in_.Word());
-    if (attributes.Has(name)) in_.Fail(Invalid("the attribute `%.99s` is given twice", name));
+    if (attributes.Find(name) != nullptr)
+      in_.Fail(Invalid("the attribute `%.99s` is given twice", name));
     in_.state().Set(attributes, name, in_.Accept("=") ? Read() : Attribute::Bool(true));
   });
 }

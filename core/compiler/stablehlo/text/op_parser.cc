@@ -117,10 +117,10 @@ void OpParser::ReadSymbol() {
   if (in_.Peek() == '"') return builder_.AddSymbol(ReadOp());
   Op op{.location = in_.Here()};
   if (in_.AcceptWord("func.func")) {
-    op.name = "func";
+    op.SetName("func");
     ReadFunction(op);
   } else if (in_.AcceptWord("sdy.mesh")) {
-    op.name = "sdy.mesh";
+    op.SetName("sdy.mesh");
     op.attributes.Set("sym_name", Attribute::String(in_.Symbol()));
     in_.Expect("=");
     op.attributes.Set("mesh", ReadMesh(in_));
@@ -204,7 +204,7 @@ std::vector<OpParser::ResultName> OpParser::ReadResultNames() {
 }
 
 OpParser::Signature OpParser::ReadGenericOp(Op& op) {
-  op.name = std::string(ShortName(in_.String()));
+  op.SetName(ShortName(in_.String()));
   ReadOperandsInParentheses(op);
   AcceptProperties(op.attributes);
   AcceptRegionList(op);

@@ -29,28 +29,28 @@ const AttributeInfo* FindKeyword(const OpInfo& info, absl::string_view keyword) 
 OpParser::Signature OpParser::ReadPrettyOp(Op& op) {
   if (in_.PeekWord().empty()) in_.FailExpecting("an op");
   const absl::string_view written = in_.Word();
-  op.name = std::string(ShortName(written));
-  if (op.name == "return") return ReadReturn(op);
-  const OpInfo* info = FindOp(op.name);
-  if (op.name != "call" && !absl::StrContains(written, '.') && in_.ok()) {
+  op.SetName(ShortName(written));
+  if (op.name() == "return") return ReadReturn(op);
+  const OpInfo* info = FindOp(op.kind);
+  if (op.kind != OpKind::kCall && !absl::StrContains(written, '.') && in_.ok()) {
     in_.state().Fail(
         Invalid("%s: expected an op with its dialect, such as stablehlo.add, found `%s`",
-                ToString(op.location), op.name));
+                ToString(op.location), op.name()));
   }
   if (info == nullptr) in_.state().Fail(UnknownOp(op));
   if (!in_.ok()) return {};
-  if (absl::EndsWith(op.name, "constant")) return ReadConstant(op);
-  if (op.name == "while") return ReadWhile(op);
-  if (op.name == "reduce") return ReadReduce(op);
-  if (op.name == "chlo.scan") return ReadScan(*info, op);
-  if (absl::EndsWith(op.name, "_computation")) return ReadSdyComputation(op);
+  if (absl::EndsWith(op.name(), "constant")) return ReadConstant(op);
+  if (op.kind == OpKind::kWhile) return ReadWhile(op);
+  if (op.kind == OpKind::kReduce) return ReadReduce(op);
+  if (op.kind == OpKind::kChloScan) return ReadScan(*info, op);
+  if (absl::EndsWith(op.name(), "_computation")) return ReadSdyComputation(op);
 
   ReadPrefix(op);
   if (in_.Accept("(")) {
     ReadItems(*info, op);
     in_.Expect(")");
   }
-  if (op.name == "optimization_barrier" && in_.Peek() != '%') return {};
+  if (op.kind == OpKind::kOptimizationBarrier && in_.Peek() != '%') return {};
   ReadItems(*info, op);
   ReadSuffix(op);
   attributes_.AcceptDictionary(op.attributes);
@@ -59,17 +59,17 @@ OpParser::Signature OpParser::ReadPrettyOp(Op& op) {
 }
 
 void OpParser::ReadPrefix(Op& op) {
-  if (op.name == "call") {
+  if (op.kind == OpKind::kCall) {
     op.attributes.Set("callee", Attribute::String(in_.Symbol()));
-  } else if (op.name == "custom_call") {
+  } else if (op.kind == OpKind::kCustomCall) {
     op.attributes.Set("call_target_name", Attribute::String(in_.Symbol()));
-  } else if (op.name == "composite") {
+  } else if (op.kind == OpKind::kComposite) {
     op.attributes.Set("name", Attribute::String(in_.String()));
     AcceptRegionList(op);
-  } else if (op.name == "compare") {
+  } else if (op.kind == OpKind::kCompare) {
     op.attributes.Set("comparison_direction", Attribute::String(in_.Word()));
     in_.Expect(",");
-  } else if (op.name == "optimization_barrier") {
+  } else if (op.kind == OpKind::kOptimizationBarrier) {
     attributes_.AcceptDictionary(op.attributes);
   }
 }
@@ -87,7 +87,7 @@ bool OpParser::AcceptItem(const OpInfo& info, Op& op) {
     op.operands.push_back(ReadOperand());
   } else if (in_.PeekWord().empty()) {
     return false;
-  } else if (op.name == "compare") {
+  } else if (op.kind == OpKind::kCompare) {
     op.attributes.Set("compare_type", Attribute::String(in_.Word()));
   } else {
     ReadKeyword(info, op);
@@ -123,15 +123,15 @@ void OpParser::ReadKeyword(const OpInfo& info, Op& op) {
 }
 
 void OpParser::ReadSuffix(Op& op) {
-  if (op.name == "slice") {
+  if (op.kind == OpKind::kSlice) {
     ReadSliceRanges(op);
-  } else if (op.name == "get_tuple_element") {
+  } else if (op.kind == OpKind::kGetTupleElement) {
     in_.Expect("[");
     op.attributes.Set("index", Attribute::Int(in_.Integer()));
     in_.Expect("]");
-  } else if (op.name == "composite") {
+  } else if (op.kind == OpKind::kComposite) {
     AcceptRegionList(op);
-  } else if (op.name == "sdy.sharding_constraint" || op.name == "sdy.reshard") {
+  } else if (op.kind == OpKind::kSdyShardingConstraint || op.kind == OpKind::kSdyReshard) {
     op.attributes.Set("sharding", ReadSharding(in_));
   }
 }
@@ -167,16 +167,17 @@ OpParser::Signature OpParser::ReadPrettyTypes(const OpInfo& info, const Op& op) 
   if (in_.Accept("->")) {  // CHLO's form.
     return {std::move(types), in_.Peek() == '(' ? types_.ReadResults() : types_.ReadSeveral()};
   }
-  if (op.name == "optimization_barrier") return {types, types};
-  if (op.name == "select" && types.size() == 2) return {{types[0], types[1], types[1]}, {types[1]}};
+  if (op.kind == OpKind::kOptimizationBarrier) return {types, types};
+  if (op.kind == OpKind::kSelect && types.size() == 2)
+    return {{types[0], types[1], types[1]}, {types[1]}};
   if (types.size() != 1) in_.FailExpecting("one type or a function type before this");
 
   // The one type is the result's, and the operands' follow from it.
   Signature signature;
   Type& operand = types[0];
   if (info.results.max > 0) signature.results.push_back(operand);
-  if (op.name == "tuple") return {std::move(operand.elements), std::move(signature.results)};
-  if (op.name == "complex") operand.shape.type = PartType(operand.shape.type);
+  if (op.kind == OpKind::kTuple) return {std::move(operand.elements), std::move(signature.results)};
+  if (op.kind == OpKind::kComplex) operand.shape.type = PartType(operand.shape.type);
   for (size_t i = 0; i < op.operands.size(); ++i) {
     signature.operands.push_back(in_.state().Copy(operand));
   }
@@ -276,12 +277,10 @@ Region OpParser::MakeReducer(const Op& reduce, absl::string_view combiner) {
   scalar.shape.dims.clear();
   Region region{.arguments = {builder_.AddValue(scalar), builder_.AddValue(scalar)}};
   const ValueId result = builder_.AddValue(scalar);
-  builder_.AddOp({.name = std::string(ShortName(combiner)),
-                  .operands = region.arguments,
-                  .results = {result},
-                  .location = reduce.location},
-                 region);
-  builder_.AddOp({.name = "return", .operands = {result}}, region);
+  Op step{.operands = region.arguments, .results = {result}, .location = reduce.location};
+  step.SetName(ShortName(combiner));
+  builder_.AddOp(std::move(step), region);
+  builder_.AddOp({.operands = {result}, .unknown_name = "return"}, region);
   return region;
 }
 

@@ -1,4 +1,4 @@
-#include "core/compiler/kernel/cpu/tiling.h"
+#include "core/compiler/kernel/cpu/boxes.h"
 
 #include <set>
 
