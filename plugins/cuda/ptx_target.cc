@@ -125,22 +125,19 @@ int64_t CountCalls(const llvm::BasicBlock& block, llvm::StringRef prefix) {
   });
 }
 
-// By itself, ptxas spends the registers of a second block on one product on the tensor cores, and
-// spills to make room for one in a kernel of several ordinary products, as attention's gradient
-// has. Asking for two blocks makes any other kernel of products spill.
+// By itself, ptxas spends the registers of a second block on products on the tensor cores, and on
+// attention's several products. Asking for two blocks makes a lone ordinary product spill.
 void AskForBlocks(llvm::Function& function) {
-  constexpr int64_t kLeastProductSteps = 32;  // The multiply-adds in a product's basic block.
-  int on_tensor_cores = 0;
-  int ordinary = 0;
-  for (const llvm::BasicBlock& block : function) {
-    if (CountCalls(block, "llvm.nvvm.mma.") > 0) {
-      ++on_tensor_cores;
-    } else if (CountCalls(block, "llvm.fma.") >= kLeastProductSteps) {
-      ++ordinary;
-    }
+  constexpr int64_t kMinProductSteps = 32;  // The multiply-adds in a product's basic block.
+  const auto is_on_tensor_cores = [](const llvm::BasicBlock& block) {
+    return CountCalls(block, "llvm.nvvm.mma.") > 0;
+  };
+  const auto is_product = [](const llvm::BasicBlock& block) {
+    return CountCalls(block, "llvm.fma.") >= kMinProductSteps;
+  };
+  if (llvm::any_of(function, is_on_tensor_cores) || llvm::count_if(function, is_product) > 1) {
+    Annotate(function, "minctasm", 2);
   }
-  if (on_tensor_cores == 1) return Annotate(function, "minctasm", 2);
-  if (on_tensor_cores == 0 && ordinary > 1) Annotate(function, "minctasm", 1);
 }
 
 class PtxBackEnd final : public GpuBackEnd {

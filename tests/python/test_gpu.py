@@ -127,6 +127,7 @@ def test_narrow_products_on_matrix_units_match_f64(python, simulated, profile, t
         (CUDA, "h100", "results causal bfloat16"),
         (CUDA, "nano", "results sloped float32"),
         (ROCM, "mi210", "results plain bfloat16"),
+        (ROCM, "rx7900", "results causal bfloat16"),
         (CUDA, "h100", "memory float32"),
         (CUDA, "h100", "masks libcuda.so.1"),
     ],

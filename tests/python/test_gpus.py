@@ -69,12 +69,12 @@ def test_jax_trains_a_model_on_a_simulator(python, platform, simulator, profile)
     assert output == f"{platform}\n"
 
 
-def test_every_workload_compiles_for_absent_gpus_without_spills(python):
+def test_every_workload_compiles_for_absent_gpus_with_no_spill_and_room_for_two_blocks(python):
     require("tenon_cuda")
     require("tenon_rocm")
     output = python(ROOT / "tests/gpu_code/check_programs.py", "workloads")
     rows = [line.split() for line in output.splitlines() if line.startswith(("sm_", "gfx"))]
     assert [row[0] for row in rows] == ["sm_53", "sm_80", "sm_90", "gfx90a", "gfx942", "gfx1100"]
-    for _, compiled, failed, unsupported, _, _, with_stack, _ in rows:
+    for _, compiled, failed, unsupported, _, _, with_stack, alone in rows:
         assert int(compiled) > 0
-        assert (failed, unsupported, with_stack) == ("0", "0", "0"), output
+        assert (failed, unsupported, with_stack, alone) == ("0", "0", "0", "0"), output
