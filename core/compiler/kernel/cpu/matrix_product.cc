@@ -175,6 +175,7 @@ class ProductEmitter {
   // Takes the smaller blocks, if any, with which the cores end soonest.
   void SpreadOverCores(int cores) {
     constexpr int64_t kPlentyPerCore = 8;  // Tasks. The last round then wastes little.
+    constexpr double kMinGain = 0.97;      // Of the time. Larger blocks read longer rows.
     if (blocks_.Count(parallel_) >= kPlentyPerCore * cores) return;
     const int64_t most_rows = RoundUp(Size(m_), tile_.rows);
     const int64_t most_columns = RoundUp(Size(n_), tile_.columns);
@@ -185,7 +186,7 @@ class ProductEmitter {
         FitBlock(m_, rows, tile_.rows);
         FitBlock(n_, columns, tile_.columns);
         const bool is_task = Size(m_) * Size(n_) * Whole(k_) >= kWorkPerTask;
-        if (!is_task || TimeOn(cores) >= least) continue;
+        if (!is_task || TimeOn(cores) >= kMinGain * least) continue;
         least = TimeOn(cores);
         best = blocks_.tile;
       }
