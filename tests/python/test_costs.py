@@ -144,6 +144,18 @@ def test_a_slice_of_a_result_takes_a_slice_of_the_work():
         np.testing.assert_allclose(sliced(*args), whole[part], rtol=1e-4, atol=1e-4)
 
 
+def test_a_gradient_in_bf16_is_stored_the_right_way_round_at_once():
+    def gradient(w, x, seed):
+        return jax.vjp(lambda w: x @ w.astype(jnp.bfloat16), w)[1](seed)[0]
+
+    x, seed = (np.round(normal(i, 64, n)).astype(jnp.bfloat16) for i, n in enumerate((256, 384)))
+    w = normal(2, 256, 384)
+    assert temporaries(gradient, w, x, seed) < w.nbytes / 2 + temporaries(jnp.matmul, x.T, seed)
+    assert_array_equal(
+        jax.jit(gradient)(w, x, seed), x.T.astype(np.float32) @ seed.astype(np.float32)
+    )
+
+
 def test_a_high_derivative_shares_its_terms():
     def derivative(order, t, weights):
         if order == 0:
