@@ -140,6 +140,7 @@ class _Grid:
         self._windows = windows
         self._scratch = range(len(windows), len(windows) + len(body.scratch_avals))
         self._results = {window.array for window in windows if window.is_written}
+        self._blank = self._results - set(range(mapping.num_inputs))  # They alias no input.
 
     def run(self, arrays: _Arrays, semantics: Sequence[Any]) -> _Arrays:
         """Returns the arrays that the kernel writes."""
@@ -218,6 +219,8 @@ class _Grid:
         cut = {}
         for number, (dim, size) in batch.tilings.items():
             part = _slice(arrays[number], {dim: first * size}, {dim: batch.width * size})
+            if number in self._blank:  # No other batch has touched this part.
+                part = uninitialized_value(part.shape, part.dtype)
             cut[number] = part.reshape(*part.shape[:dim], batch.width, size, *part.shape[dim + 1 :])
 
         def run_point(index: Any, blocks: _Arrays) -> _Arrays:
