@@ -124,6 +124,19 @@ TEST_P(EveryDevice, ConvertsBooleansAndComplexNumbers) {
   ExpectConverts(C64({{2.5, 7}}), I32({2}));
 }
 
+TEST_P(EveryDevice, ChangesTheSignOfAWidenedHalf) {
+  constexpr std::string_view kProgram = R"(
+    func.func @main(%x: tensor<2xf16>, %y: tensor<2xf16>) -> tensor<2xf32> {
+      %wide_x = stablehlo.convert %x : (tensor<2xf16>) -> tensor<2xf32>
+      %wide_y = stablehlo.convert %y : (tensor<2xf16>) -> tensor<2xf32>
+      %size = stablehlo.abs %wide_x : tensor<2xf32>
+      %opposite = stablehlo.negate %wide_y : tensor<2xf32>
+      %product = stablehlo.multiply %size, %opposite : tensor<2xf32>
+      return %product : tensor<2xf32>
+    })";
+  EXPECT_THAT(Execute(kProgram, F16({-1.5, 2}), F16({3, -0.25})), Yields(F32({-4.5, 0.5})));
+}
+
 TEST_P(EveryDevice, KeepsTheRoundingOfARoundTrip) {
   constexpr std::string_view kProgram = R"(
     func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {

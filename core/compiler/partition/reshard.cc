@@ -151,7 +151,7 @@ std::vector<ReshardStep> PlanReshard(const Sharding& from, const Sharding& to) {
   return steps;
 }
 
-// Lists the devices by array, and then as a assignment does.
+// Lists the devices by array, and then as a TileAssignment does.
 Dims Holders(Sharding sharding, const Digits& manual, int64_t devices) {
   sharding.axes.insert(sharding.axes.begin(), manual);
   return TileAssignmentOf(sharding, devices).partitions;

@@ -303,6 +303,9 @@ void AddConversion(Table& table) {
 void AddNarrowConversions(Table& table) {
   const Rows add(table, "");
   add("cvt.f32.f16", [](uint16_t a) { return static_cast<float>(kHalf.Decode(a)); });
+  // The back end moves a change of sign in front of a conversion from half.
+  add("abs.f16", [](uint16_t a) { return kHalf.Encode(std::abs(kHalf.Decode(a))); });
+  add("neg.f16", [](uint16_t a) { return kHalf.Encode(-kHalf.Decode(a)); });
   add("cvt.rn.f16.f32", [](float a) { return kHalf.Encode(a); });
   add("cvt.rn.bf16.f32", [](float a) { return kBFloat16.Encode(a); });
   add("cvt.rn.f16x2.f32",
