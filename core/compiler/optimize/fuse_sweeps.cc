@@ -29,6 +29,7 @@ constexpr int64_t kMaxFoldTiles = 2;
 constexpr int kMaxWideProducts = 2;
 // Of both kinds. With more, a second block has registers left only if wide tiles are halved.
 constexpr int64_t kMaxWholeTiles = 2;
+constexpr size_t kMaxSweeps = 8;
 
 struct SweepLimits {
   int64_t width;  // Of a product's own axes.
@@ -47,7 +48,6 @@ SweepLimits LimitsOf(const Target& target) {
           .tiles = tiles,
           .least_columns = has_wmma ? kTileSide : kTileSide / 2};
 }
-constexpr size_t kMaxSweeps = 8;
 
 bool IsFold(const TiledStage& tiled) { return tiled.folds_rows() || tiled.folds_columns(); }
 

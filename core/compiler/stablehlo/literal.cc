@@ -76,7 +76,7 @@ double DecodeFloat(ElementType type, uint64_t bits) {
   const FloatFormat& format = Info(type).format;
   const int magnitude_bits = format.exponent_bits + format.mantissa_bits;
   const uint64_t magnitude = bits & LowBits(magnitude_bits);
-  const bool negative = magnitude_bits < Info(type).bits && ((bits >> magnitude_bits) & 1) != 0;
+  const bool negative = HasSignBit(type) && ((bits >> magnitude_bits) & 1) != 0;
   const double sign = negative ? -1 : 1;
   if (format.specials == Specials::kIeee && magnitude == LargestFinite(format) + 1) {
     return sign * std::numeric_limits<double>::infinity();
@@ -100,9 +100,8 @@ uint64_t EncodeFloat(ElementType type, double value) {
   const uint64_t magnitude = std::min(EncodeMagnitude(format, std::abs(value)), limit);
   if (!std::signbit(value)) return magnitude;
   if (magnitude == 0 && format.specials == Specials::kNanNegativeZero) return 0;
-  const int magnitude_bits = format.exponent_bits + format.mantissa_bits;
-  if (magnitude_bits == Info(type).bits) return value == 0 ? 0 : limit;  // It has no sign.
-  return magnitude | uint64_t{1} << magnitude_bits;
+  if (!HasSignBit(type)) return value == 0 ? 0 : limit;
+  return magnitude | uint64_t{1} << (format.exponent_bits + format.mantissa_bits);
 }
 
 Attribute NumberAttribute(ElementType type, uint64_t bits) {

@@ -11,15 +11,11 @@ namespace {
 constexpr int64_t kLeadBytes = 2048;
 constexpr int64_t kLineBytes = 64;
 
-int64_t RowBytes(const Nest& nest, Scalar row, int along) {
-  return nest.box[along].size * ByteSize(row.type());
-}
-
 bool IsScattered(const Nest& nest, Scalar row, int across, int along) {
   const Scalar position = Position(row);
   if (position->has_placeholders || Stride(position, along) != 1 ||
       position->range.max < kMinPrefetchedBytes / ByteSize(row.type()) ||
-      RowBytes(nest, row, along) > kLeadBytes) {
+      nest.box[along].size * ByteSize(row.type()) > kLeadBytes) {
     return false;
   }
   const std::optional<int64_t> stride = Stride(position, across);
