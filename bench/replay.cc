@@ -200,7 +200,7 @@ std::string NameOf(const Plan& plan, const PlanKernel& kernel) {
     const std::string start = label.name.substr(0, label.name.find(' '));
     if (!start.empty() && kernel.symbol.starts_with(start)) return label.name;
   }
-  return "loop";
+  return kernel.tasks > 1 ? "kernels side by side" : "loop";
 }
 
 absl::Status Main(const char* program_file, const char* arguments_file, int cores) {

@@ -9,7 +9,9 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
+#include <map>
 
 #include "os/os.h"
 
@@ -60,6 +62,18 @@ int64_t CpusInQuota() {
     }
   }
   return cpus;
+}
+
+// Such as "node1", or empty on a system without NUMA.
+std::string MemoryNodeOf(int cpu) {
+  const std::string folder = "/sys/devices/system/cpu/cpu" + std::to_string(cpu);
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; entry != end;
+       entry.increment(error)) {
+    std::string name = entry->path().filename();
+    if (name.starts_with("node")) return name;
+  }
+  return "";
 }
 
 std::string_view FindBuildId(const char* notes, size_t size, size_t alignment) {
@@ -130,6 +144,25 @@ void KeepOffCpu(int cpu, std::span<std::thread> threads) {
   for (std::thread& thread : threads) {
     pthread_setaffinity_np(thread.native_handle(), sizeof allowed, &allowed);
   }
+}
+
+MemoryNodes CpusByMemoryNode() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return {};
+  std::map<std::string, std::vector<int>> by_name;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &allowed)) by_name[MemoryNodeOf(cpu)].push_back(cpu);
+  }
+  MemoryNodes nodes;
+  for (auto& [name, cpus] : by_name) nodes.push_back(std::move(cpus));
+  return nodes;
+}
+
+void KeepOnCpus(std::span<const int> cpus, std::thread& thread) {
+  cpu_set_t allowed;
+  CPU_ZERO(&allowed);
+  for (const int cpu : cpus) CPU_SET(cpu, &allowed);
+  pthread_setaffinity_np(thread.native_handle(), sizeof allowed, &allowed);
 }
 
 void BecomeBatchThread() {

@@ -55,6 +55,8 @@ bool RequestAmx() { return false; }
 // macOS places threads and sizes pages by itself.
 int CurrentCpu() { return -1; }
 void KeepOffCpu(int, std::span<std::thread>) {}
+MemoryNodes CpusByMemoryNode() { return {}; }
+void KeepOnCpus(std::span<const int>, std::thread&) {}
 void BecomeBatchThread() {}
 void PrepareMapping(char*, size_t) {}
 

@@ -47,6 +47,12 @@ int CurrentCpu();
 // unless that leaves a CPU for each.
 void KeepOffCpu(int cpu, std::span<std::thread> threads);
 
+// The CPUs that the caller may use, by the NUMA node whose memory is nearest. Empty if unknown.
+using MemoryNodes = std::vector<std::vector<int>>;
+MemoryNodes CpusByMemoryNode();
+
+void KeepOnCpus(std::span<const int> cpus, std::thread& thread);
+
 // The calling thread, and those that it starts, will not preempt others when they wake.
 void BecomeBatchThread();
 

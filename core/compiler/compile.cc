@@ -91,6 +91,7 @@ constexpr Pass kPasses[] = {
      [](Graph& graph, const Settings& s) { InlineMaps(graph, s.target, s.optimize); }},
     {"find-products", kOptimizing, Plain<FindProducts>},
     {"count-loops", kOptimizing, Plain<CountLoops>},
+    {"drop-initial-values", kOptimizing, Plain<DropInitialValues>},
     {"split-axes", kOptimizing, Plain<SplitAxes>},
     {"order-nodes", kOptimizing, Plain<OrderNodes>},  // Merging and grouping follow the order.
     {"merge-stages", kOptimizing, ForTarget<MergeStages>},
@@ -99,7 +100,6 @@ constexpr Pass kPasses[] = {
     {"fuse-products", kOptimizingForCpu, Plain<FuseProducts>},
     {"fuse-sweeps", kOptimizingForGpu, ForTarget<FuseSweeps>},
     {"join-axes", kOptimizing, Plain<JoinAxes>},
-    {"merge-updates", kOptimizingForCpu, ForTarget<MergeUpdates>},
     {"unroll-few-rows", kOptimizingForCpu, Plain<UnrollFewRows>},
     {"split-folds", kOptimizing, ForTarget<SplitFolds>},
     {"expand-scatters", kOptimizingForGpu, ForTarget<ExpandScatters>},
@@ -150,13 +150,16 @@ absl::Status BuildKernels(const Graph& graph, const Origins& origins, const Kern
     call.label = labeler.ForKernel(node, library[call.kernel].symbol);
     return call;
   };
-  TENON_RETURN_IF_ERROR(PlanBuffers(graph, kernel_for, labeler, plan));
-  if (context.target.gpu) TENON_RETURN_IF_ERROR(CheckBuffers(plan, *context.target.gpu));
+  const Target& target = context.target;
+  const bool tunes_for_cpu = context.optimize && !target.gpu;
+  const int cores = tunes_for_cpu ? std::min(target.cores, target.threads) : 1;
+  TENON_RETURN_IF_ERROR(PlanBuffers(graph, cores, kernel_for, labeler, plan));
+  if (target.gpu) TENON_RETURN_IF_ERROR(CheckBuffers(plan, *target.gpu));
   dump.Step("plan", "plan", [&] { return Print(plan); });
-  if (context.optimize && !context.target.gpu) CompileLoops(context, plan);
+  if (tunes_for_cpu) CompileSteps(context, plan);
   for (int number = 0; number < library.size(); ++number) {
     const Kernel& kernel = library[number];
-    const int64_t scratch_bytes = context.target.gpu ? 0 : kernel.scratch_bytes;
+    const int64_t scratch_bytes = target.gpu ? 0 : kernel.scratch_bytes;
     const int64_t tasks = kernel.is_routine ? 0 : kernel.tasks;
     plan.kernels.push_back({kernel.symbol, tasks, scratch_bytes, kernel.threads, kernel.product});
     plan.has_matrix_steps |= std::ranges::any_of(kernel.instructions, IsMatrixStep);

@@ -58,16 +58,19 @@ CollectiveSettings ChooseCollectives(const PJRT_TopologyDescription& topology,
   const bool is_gpu = topology.target.gpu.has_value();
   const bool by_library =
       topology.library_collectives.value_or(is_gpu || processes.size() > kMaxOrderedProcesses);
-  // Gloo has no reduce-scatter. NCCL's kernels spin, so a launch beside one could deadlock.
-  return {
-      .library_reduces = by_library, .library_scatters = by_library && is_gpu, .overlaps = !is_gpu};
+  // NCCL's kernels spin, so a launch beside one could hold up a peer in the same process for good.
+  const bool has_one_device_each = processes.size() == placement.device_ids.size();
+  return {.library_reduces = by_library,
+          .library_scatters = by_library && is_gpu,  // Gloo has no reduce-scatter.
+          .overlaps = !is_gpu || has_one_device_each};
 }
 
 // Where it and the grid are equal, a program compiles to the same plan.
 std::string CompilerId(const PJRT_TopologyDescription& topology, const Placement& placement) {
   const CollectiveSettings collectives = ChooseCollectives(topology, placement);
   if (collectives == CollectiveSettings()) return topology.compiler_id;
-  return topology.compiler_id + (collectives.library_reduces ? " library" : " ordered");
+  return topology.compiler_id + (collectives.library_reduces ? " library" : " ordered") +
+         (collectives.overlaps ? " overlapped" : "");
 }
 
 absl::StatusOr<ProgramPtr> CompileSource(const PJRT_TopologyDescription& topology,

@@ -20,7 +20,7 @@ auto FieldsOf(T& value) {
     auto& [a] = value;
     return std::tie(a);
   } else if constexpr (OneOf<T, Shape, Place, Step, LaunchStep, CaseStep, PlanFunction, PlanCost,
-                             PlanTemporary, Grid>) {
+                             PlanTemporary, Grid, SideBySideStep>) {
     auto& [a, b] = value;
     return std::tie(a, b);
   } else if constexpr (OneOf<T, CopyStep, RepeatStep, ExternalStep, PlanParameter, PlanLabel,

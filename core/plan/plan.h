@@ -73,6 +73,12 @@ struct RepeatStep {
   std::optional<LaunchStep> whole;  // A kernel that does the same, faster.
 };
 
+// Launches of which none writes memory that another uses.
+struct SideBySideStep {
+  Steps launches;
+  std::optional<LaunchStep> whole;  // A kernel that does the same, faster.
+};
+
 // Runs the branch that the int32 at `index` names, or the last one if it names none.
 struct CaseStep {
   Place index;
@@ -93,7 +99,7 @@ struct AwaitStep {
 
 struct Step {
   std::variant<LaunchStep, CopyStep, CallStep, WhileStep, RepeatStep, CaseStep, ExternalStep,
-               AwaitStep>
+               AwaitStep, SideBySideStep>
       action;
   std::optional<int> label;  // In the plan's. All but control flow have one.
 };

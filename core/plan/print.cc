@@ -49,6 +49,7 @@ std::string Heading(const Step& step) {
   if (const auto* repeat = std::get_if<RepeatStep>(&step.action)) {
     return StrCat("repeat ", ToString(repeat->count), " times");
   }
+  if (std::holds_alternative<SideBySideStep>(step.action)) return "side by side";
   return StrCat("case ", ToString(std::get<CaseStep>(step.action).index));
 }
 
@@ -73,6 +74,8 @@ void PrintSteps(const Plan& plan, const Steps& steps, const std::string& indent,
       PrintSteps(plan, loop->body, indent + "  ", text);
     } else if (const auto* repeat = std::get_if<RepeatStep>(&step.action)) {
       PrintSteps(plan, repeat->body, indent + "  ", text);
+    } else if (const auto* batch = std::get_if<SideBySideStep>(&step.action)) {
+      PrintSteps(plan, batch->launches, indent + "  ", text);
     } else if (const auto* choice = std::get_if<CaseStep>(&step.action)) {
       for (const Steps& branch : choice->branches) {
         StrAppend(&text, indent, "branch\n");

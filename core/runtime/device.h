@@ -57,6 +57,9 @@ class Stream {
   // Returns when the operations so far are done, so that another device may see their effects.
   virtual absl::Status Await() { return absl::OkStatus(); }
 
+  // Starts the operations so far, if the stream holds any back.
+  virtual absl::Status Flush() { return absl::OkStatus(); }
+
   // A hint: the operations since the last call may be about to repeat.
   virtual absl::Status EndIteration() { return absl::OkStatus(); }
 

@@ -98,6 +98,10 @@ class Walker {
     return absl::OkStatus();
   }
 
+  absl::Status Run(const SideBySideStep& batch, const Frame& frame) {
+    return batch.whole && !timer_ ? Run(*batch.whole, frame) : Run(batch.launches, frame);
+  }
+
   absl::Status Run(const CaseStep& choice, const Frame& frame) {
     uint32_t index = 0;  // Unsigned, so that a negative index is out of range too.
     TENON_RETURN_IF_ERROR(Read(index, choice.index, frame));
@@ -117,7 +121,8 @@ class Walker {
     return WithContext(status, external.origin);
   }
 
-  absl::Status Run(const AwaitStep& await, const Frame&) const {
+  absl::Status Run(const AwaitStep& await, const Frame&) {
+    TENON_RETURN_IF_ERROR(stream_.Flush());
     return externals_.context->communicator->Await(await.pending);
   }
 

@@ -7,6 +7,7 @@
 #include "core/plan/host_kernel.h"
 #include "core/runtime/float_modes.h"
 #include "core/runtime/fork.h"
+#include "os/os.h"
 #include "plugins/cpu/copy_tasks.h"
 #include "plugins/cpu/host_memory.h"
 #include "plugins/cpu/jit.h"
@@ -147,7 +148,7 @@ class CpuDevice final : public Device {
 
 std::vector<std::unique_ptr<Device>> MakeCpuDevices(int count, int threads, const Target& target) {
   const auto pool = std::make_shared<PerProcess<ThreadPool>>(
-      [threads] { return std::make_unique<ThreadPool>(threads); });
+      [threads] { return std::make_unique<ThreadPool>(threads, os::CpusByMemoryNode()); });
   std::vector<std::unique_ptr<Device>> devices(count);
   for (auto& device : devices) device = std::make_unique<CpuDevice>(target, threads, pool);
   return devices;

@@ -11,7 +11,14 @@
 
 namespace tenon {
 
-ThreadPool::ThreadPool(int threads) : threads_(threads), shares_(threads) {}
+ThreadPool::ThreadPool(int threads, const os::MemoryNodes& nodes)
+    : threads_(threads), shares_(threads) {
+  for (const std::vector<int>& cpus : nodes) {
+    cpus_of_thread_.insert(cpus_of_thread_.end(), cpus.size(), cpus);
+  }
+  // A smaller pool shares the machine, and the system knows best where there is room.
+  if (nodes.size() < 2 || std::ssize(cpus_of_thread_) != threads) cpus_of_thread_.clear();
+}
 
 ThreadPool::~ThreadPool() {
   {
@@ -70,6 +77,7 @@ void ThreadPool::StartWorkers() {
   try {
     for (int thread = 1; thread < threads_; ++thread) {
       workers_.emplace_back([this, thread] { Serve(thread); });
+      if (!cpus_of_thread_.empty()) os::KeepOnCpus(cpus_of_thread_[thread], workers_.back());
     }
   } catch (const std::exception&) {
     return;  // The threads that did start take the shares of those that did not.
@@ -81,7 +89,7 @@ void ThreadPool::StartWorkers() {
 // that loses little, and the remedy, a system call for each worker, would cost more.
 void ThreadPool::KeepWorkersOff(int cpu) {
   constexpr int kMaxSteeredThreads = 8;
-  if (threads_ > kMaxSteeredThreads) return;
+  if (threads_ > kMaxSteeredThreads || !cpus_of_thread_.empty()) return;
   if (std::exchange(avoided_cpu_, cpu) != cpu) os::KeepOffCpu(cpu, workers_);
 }
 

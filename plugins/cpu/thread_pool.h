@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "os/os.h"
 
 namespace tenon {
 
@@ -22,8 +23,9 @@ class ThreadPool {
 
   static constexpr int64_t kMaxChunksPerShare = 8;
 
-  // `threads` counts the caller. The others start with the first job.
-  explicit ThreadPool(int threads);
+  // `threads` counts the caller. The others start with the first job. If they fill several `nodes`,
+  // neighbouring shares stay on one node, and so near the pages that they were the first to write.
+  explicit ThreadPool(int threads, const os::MemoryNodes& nodes = {});
   ~ThreadPool();
 
   int threads() const { return threads_; }
@@ -58,6 +60,7 @@ class ThreadPool {
   int RunChunksOfShare(Job job, int share, int thread);
 
   const int threads_;
+  std::vector<std::vector<int>> cpus_of_thread_;  // Empty if threads may run anywhere.
   std::vector<Share> shares_;
   std::vector<std::thread> workers_;
   int avoided_cpu_ = -1;

@@ -23,7 +23,7 @@ class VulkanStream final : public Stream {
   absl::Status EndIteration() override;
 
   // Submits what has been gathered. It is done when the queue has passed `fence()`.
-  absl::Status Flush();
+  absl::Status Flush() override;
   Fence fence() const { return fence_; }
 
  private:

@@ -66,6 +66,50 @@ def test_a_masked_update_touches_only_its_row(name):
     assert_array_equal(jax.jit(run, static_argnums=0)(5, x, row), expected)
 
 
+@pytest.mark.parametrize("reverse", [False, True])
+def test_a_scan_does_not_fill_the_outputs_that_it_overwrites(reverse):
+    def run(steps, row):
+        return lax.scan(lambda v, _: (v, v), row, length=steps, reverse=reverse)[1]
+
+    def shifted(steps, row):  # One row keeps its zeros.
+        zeros = jnp.zeros((steps, *row.shape))
+        return lax.fori_loop(0, steps, lambda i, x: put_row(x, row, i + 1), zeros)
+
+    stores_of_a_row = 4 * 1024
+    assert work_per_step(run, f32(1024)) < work_per_step(shifted, f32(1024)) - stores_of_a_row
+    row = normal(0, 1024)
+    assert_array_equal(jax.jit(run, static_argnums=0)(5, row), np.tile(row, (5, 1)))
+
+
+def put_row(x, row, i):
+    return lax.dynamic_update_index_in_dim(x, row, i, 0)
+
+
+SEEN_INITIAL_ROWS = {
+    "late": lambda i, x: put_row(x, jnp.ones(64), i + 1),
+    "early": lambda i, x: put_row(x, jnp.ones(64), jnp.maximum(i - 1, 0)),
+    "strided": lambda i, x: put_row(x, jnp.ones(64), i + i),
+    "backwards": lambda i, x: put_row(x, jnp.ones(64), jnp.maximum(4 - i, 0)),
+    "capped": lambda i, x: put_row(x, jnp.ones(64), jnp.minimum(i, 3)),
+    "narrow": lambda i, x: lax.dynamic_update_slice(x, jnp.ones((1, 63)), (i, 0)),
+    "added": lambda i, x: put_row(x, x[i] + 1, i),
+    "ahead": lambda i, x: put_row(x, x[5], i),
+    "masked": lambda i, x: jnp.where(i == 2, x, put_row(x, jnp.ones(64), i)),
+    "whole": lambda i, x: put_row(x, jnp.ones(64) * i, 5 - i),
+}
+
+
+@pytest.mark.parametrize("name", SEEN_INITIAL_ROWS)
+def test_a_loop_keeps_the_initial_rows_that_can_be_seen(name):
+    def run(x):
+        return lax.fori_loop(0, 6, SEEN_INITIAL_ROWS[name], x)
+
+    x = normal(0, 6, 64)
+    with jax.disable_jit():
+        expected = run(jnp.asarray(x))
+    assert_array_equal(jax.jit(run)(x), expected)
+
+
 def test_a_batch_of_loops_freezes_its_state_in_place():
     def fill(count):
         def step(state):

@@ -63,5 +63,47 @@ def test_the_cut_follows_the_cores_and_changes_no_bit(python, tmp_path):
         assert max(tasks) >= 56
         assert name != "order" or 64 in tasks  # The runs.
     loop = next(tmp_path.glob("*jit_stacks*/*.plan")).read_text().partition("repeat")[2]
-    assert 1 <= len(re.findall("launch.*dynamic_update_slice", loop)) <= 3
+    assert len(re.findall("\n      launch.*dynamic_update_slice", loop)) == 5  # Side by side.
     assert "copy" not in loop
+
+
+SIDE_BY_SIDE = """
+    import jax, jax.numpy as jnp, numpy as np
+    from jax import lax
+    rng = np.random.default_rng(0)
+    x, *weights = rng.integers(-3, 4, (4, 192, 192)).astype(np.float32)
+
+    def heads(x, weights):
+        return [x @ w for w in weights]
+
+    def chain(x, weights):
+        return x @ weights[0] @ weights[1] % 7 @ weights[2]
+
+    def reuse(x, weights):  # The later products could take the memory that the earlier ones read.
+        y, z = x @ weights[0] % 7, x @ weights[1] % 7
+        return (y @ weights[2]) % 5 @ ((z @ weights[2]) % 5)
+
+    def swap(x, weights):  # Each product overwrites what the other reads.
+        step = lambda _, pair: (pair[1] @ weights[0] % 7, pair[0] @ weights[1] % 7)
+        return lax.fori_loop(0, 3, step, (x, x.T))
+
+    for function in (heads, chain, reuse, swap):
+        with jax.disable_jit():
+            wanted = function(jnp.asarray(x), weights)
+        for _ in range(5):
+            np.testing.assert_array_equal(jax.jit(function)(x, weights), wanted)
+"""
+
+
+def test_only_independent_kernels_run_side_by_side(python, tmp_path):
+    many = {"TENON_CPU_CORES": 16, "TENON_THREADS": 16, "TENON_DUMP_DIR": tmp_path}
+    python(SIDE_BY_SIDE, JAX_PLATFORMS="tenon_cpu", **many)
+
+    def batches(name):
+        plan = next(tmp_path.glob(f"*jit_{name}*/*.plan")).read_text()
+        found = re.findall(r"^( +)side by side\n((?:\1  launch.*\n)+)", plan, re.MULTILINE)
+        return [launches.count("launch") for _, launches in found]
+
+    assert batches("heads") == [3]
+    assert batches("chain") == []
+    assert batches("reuse") == [2, 2]

@@ -126,6 +126,7 @@ def test_the_library_carries_the_ordinary_collectives(variables, tmp_path):
     assert plans["floats"].count("all_reduce, by the library") == 4  # No maximum.
     assert plans["movements"].count("all_gather, by the library") == 2
     assert ("reduce_scatter, by the library" in plans["movements"]) != is_cpu
+    assert ("overlapped" in plans["layers"]) == is_cpu  # Each process has two devices.
 
 
 @pytest.mark.parametrize("variables", ["tenon_cpu"], indirect=True)
@@ -135,6 +136,31 @@ def test_a_small_job_is_ordered_and_gathers_weights_a_layer_ahead(variables, tmp
     steps = re.findall(r"^  (launch|external|await)", plans["layers"], re.MULTILINE)
     assert " ".join(steps) == "external external launch external await launch await launch"
     assert plans["layers"].count("overlapped") == 2
+
+
+def test_exchanges_overlap_kernels_where_each_process_has_one_device(variables, tmp_path):
+    script = """
+        mesh = Mesh(jax.devices(), ("x",))
+        rng = np.random.default_rng(0)
+        x, *weights = rng.integers(-1, 2, (4, 256, 256)).astype(np.float32)
+        x = x[:64]
+
+        @jax.jit
+        @jax.shard_map(mesh=mesh, in_specs=P("x"), out_specs=P("x"))
+        def layers(x, *weights):
+            for part in weights:
+                x = x @ jax.lax.all_gather(part, "x", tiled=True)
+            return x
+
+        rows = NamedSharding(mesh, P("x"))
+        parts = [jax.make_array_from_callback(a.shape, rows, a.__getitem__) for a in (x, *weights)]
+        wanted = np.split(np.linalg.multi_dot([x, *weights]), 2)[rank]
+        for _ in range(3):
+            print((np.asarray(layers(*parts).addressable_data(0)) == wanted).all(), flush=True)
+    """
+    variables["TENON_DUMP_DIR"] = str(tmp_path / "dump")
+    assert first_rank_prints(script, variables) == "True\n" * 3
+    assert next(tmp_path.glob("dump/*layers*/*.plan")).read_text().count("overlapped") == 2
 
 
 @pytest.mark.parametrize("variables", ["tenon_cpu"], indirect=True)

@@ -58,5 +58,29 @@ TEST(ThreadPool, WakesEveryWorkerForItsOwnShare) {
   }
 }
 
+// Each CPU is made out to be a node.
+TEST(ThreadPool, KeepsWorkersOnTheirMemoryNodesIfItFillsThem) {
+  os::MemoryNodes nodes;
+  for (const std::vector<int>& cpus : os::CpusByMemoryNode()) {
+    for (const int cpu : cpus) nodes.push_back({cpu});
+  }
+  if (nodes.empty()) GTEST_SKIP() << "this system places threads by itself";
+  const auto nodes_of_threads = [&](int threads) {
+    std::vector<os::MemoryNodes> allowed(threads);
+    std::latch all_running(threads);
+    ThreadPool(threads, nodes).ParallelFor(threads, [&](int thread, int64_t, int64_t) {
+      allowed[thread] = os::CpusByMemoryNode();
+      all_running.arrive_and_wait();
+    });
+    return allowed;
+  };
+  const std::vector<os::MemoryNodes> allowed = nodes_of_threads(nodes.size());
+  EXPECT_EQ(allowed[0], os::CpusByMemoryNode());
+  for (size_t worker = 1; worker < nodes.size(); ++worker) {
+    EXPECT_EQ(allowed[worker], os::MemoryNodes{nodes[worker]});
+  }
+  EXPECT_EQ(nodes_of_threads(nodes.size() + 1).back(), os::CpusByMemoryNode());
+}
+
 }  // namespace
 }  // namespace tenon

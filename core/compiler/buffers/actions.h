@@ -4,6 +4,7 @@
 // as a copy. Sharing then removes each copy whose two sides can live in one buffer.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -64,13 +65,21 @@ struct LiveRange {
 // The ranges of all variables but the read-only ones.
 std::vector<LiveRange> LiveRanges(const ActionFunction& function);
 
+// Runs of small launches that do not depend on each other: the times of the first and the last.
+using Batches = std::map<int, int>;
+
+// Those worth running side by side on `cores`. `buffer_of` tells which variables share memory.
+Batches FindBatches(const ActionFunction& function, int cores,
+                    absl::FunctionRef<VariableId(VariableId)> buffer_of);
+
 // Where each variable lies, and how large the arena is.
 struct Layout {
   std::vector<Place> places;
   int64_t arena_bytes = 0;
   std::vector<VariableId> at_peak;  // One for each buffer that is in the arena when it is fullest.
+  Batches batches;                  // No memory changes hands within one.
 };
 
-absl::StatusOr<Layout> LayOut(const Graph& graph, const ActionFunction& function);
+absl::StatusOr<Layout> LayOut(const Graph& graph, const ActionFunction& function, int cores);
 
 }  // namespace tenon

@@ -46,9 +46,10 @@ std::vector<std::optional<TensorId>> TensorsOfVariables(const ActionFunction& fu
 
 class PlanWriter {
  public:
-  PlanWriter(const Graph& graph, absl::FunctionRef<KernelCall(const Node&)> kernel_for,
+  PlanWriter(const Graph& graph, int cores, absl::FunctionRef<KernelCall(const Node&)> kernel_for,
              Labeler& labeler, Plan& plan)
       : graph_(graph),
+        cores_(cores),
         kernel_for_(kernel_for),
         labeler_(labeler),
         plan_(plan),
@@ -60,7 +61,7 @@ class PlanWriter {
       return Internal("buffer planning met a barrier, or a stage outside a group");
     }
     function_ = ToActions(graph_, graph_.functions[number], arena_bytes_);
-    TENON_ASSIGN_OR_RETURN(layout_, LayOut(graph_, function_));
+    TENON_ASSIGN_OR_RETURN(layout_, LayOut(graph_, function_, cores_));
     tensors_ = TensorsOfVariables(function_);
     plan_.work = 0;
     plan_.functions[number] = {WriteSteps(function_.body), layout_.arena_bytes};
@@ -109,21 +110,30 @@ class PlanWriter {
 
   Steps WriteSteps(const ActionList& list) {
     Steps steps;
+    int batch_end = 0;  // The time of the last action of the latest batch.
     for (const Action& action : list.actions) {
-      if (action.node != nullptr) {
-        const bool does_nothing = std::holds_alternative<Uninitialized>(action.node->op);
-        if (!does_nothing) steps.push_back(WriteStep(action));
-        continue;
+      if (const auto batch = layout_.batches.find(action.time); batch != layout_.batches.end()) {
+        batch_end = batch->second;
+        steps.push_back({SideBySideStep{}});
       }
-      const int64_t bytes = function_.variables[action.writes[0]].bytes;
-      if (bytes == 0 || layout_.places[action.reads[0]] == layout_.places[action.writes[0]])
-        continue;
-      const std::optional<TensorId> written = tensors_[action.writes[0]];
-      steps.push_back({CopyStep{PlaceOf(action.reads[0]), PlaceOf(action.writes[0]), bytes},
-                       labeler_.ForCopy(written ? written : tensors_[action.reads[0]], bytes)});
-      AddWork(bytes);
+      const bool is_in_batch = action.time <= batch_end;
+      Write(action, is_in_batch ? std::get<SideBySideStep>(steps.back().action).launches : steps);
     }
     return steps;
+  }
+
+  void Write(const Action& action, Steps& steps) {
+    if (action.node != nullptr) {
+      const bool does_nothing = std::holds_alternative<Uninitialized>(action.node->op);
+      if (!does_nothing) steps.push_back(WriteStep(action));
+      return;
+    }
+    const int64_t bytes = function_.variables[action.writes[0]].bytes;
+    if (bytes == 0 || layout_.places[action.reads[0]] == layout_.places[action.writes[0]]) return;
+    const std::optional<TensorId> written = tensors_[action.writes[0]];
+    steps.push_back({CopyStep{PlaceOf(action.reads[0]), PlaceOf(action.writes[0]), bytes},
+                     labeler_.ForCopy(written ? written : tensors_[action.reads[0]], bytes)});
+    AddWork(bytes);
   }
 
   ExternalStep WriteExternal(const Action& action) {
@@ -170,7 +180,7 @@ class PlanWriter {
     if (std::holds_alternative<External>(node.op)) {
       return {WriteExternal(action), labeler_.ForExternal(node)};
     }
-    for (const Stage& stage : StagesOf(node)) AddWork(Work(stage));
+    AddWork(Work(StagesOf(node)));
     const KernelCall call = kernel_for_(node);
     LaunchStep step{call.kernel};
     for (TensorId tensor : call.arguments) {
@@ -180,6 +190,7 @@ class PlanWriter {
   }
 
   const Graph& graph_;
+  const int cores_;
   absl::FunctionRef<KernelCall(const Node&)> kernel_for_;
   Labeler& labeler_;
   Plan& plan_;
@@ -193,13 +204,14 @@ class PlanWriter {
 
 }  // namespace
 
-absl::Status PlanBuffers(const Graph& graph, absl::FunctionRef<KernelCall(const Node&)> kernel_for,
-                         Labeler& labeler, Plan& plan) {
+absl::Status PlanBuffers(const Graph& graph, int cores,
+                         absl::FunctionRef<KernelCall(const Node&)> kernel_for, Labeler& labeler,
+                         Plan& plan) {
   std::vector<bool> seen(graph.functions.size());
   std::vector<int> order;
   AddCalleesFirst(graph, 0, seen, order);
   plan.functions.resize(graph.functions.size());
-  PlanWriter writer(graph, kernel_for, labeler, plan);
+  PlanWriter writer(graph, cores, kernel_for, labeler, plan);
   for (int function : order) TENON_RETURN_IF_ERROR(writer.WriteFunction(function));
   return absl::OkStatus();
 }

@@ -17,8 +17,10 @@ struct KernelCall {
 };
 
 // Gives every tensor of the grouped `graph` a place, and fills in the plan's functions, constants,
-// temporaries and work. Whatever is not needed afterwards is updated in place.
-absl::Status PlanBuffers(const Graph& graph, absl::FunctionRef<KernelCall(const Node&)> kernel_for,
-                         Labeler& labeler, Plan& plan);
+// temporaries and work. Whatever is not needed afterwards is updated in place. Small launches go
+// side by side if there are several `cores`.
+absl::Status PlanBuffers(const Graph& graph, int cores,
+                         absl::FunctionRef<KernelCall(const Node&)> kernel_for, Labeler& labeler,
+                         Plan& plan);
 
 }  // namespace tenon

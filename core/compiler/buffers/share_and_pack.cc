@@ -167,18 +167,26 @@ std::vector<VariableId> InArenaAt(const std::vector<Buffer>& buffers, int time) 
   return variables;
 }
 
+// When all that may run beside the action at `time` has ended.
+int EndOfBatch(const Batches& batches, int time) {
+  const auto later = batches.upper_bound(time);
+  return later == batches.begin() ? time : std::max(time, std::prev(later)->second);
+}
+
 }  // namespace
 
-absl::StatusOr<Layout> LayOut(const Graph& graph, const ActionFunction& function) {
+absl::StatusOr<Layout> LayOut(const Graph& graph, const ActionFunction& function, int cores) {
   BufferSharing sharing(graph, function);
   const std::vector<Buffer>& buffers = sharing.buffers();
+  const Batches batches =
+      FindBatches(function, cores, [&](VariableId variable) { return sharing.Find(variable); });
   // At one time, everything is taken before anything is released.
   std::vector<std::tuple<int, /*releases*/ bool, VariableId>> events;
   for (VariableId id = 0; id < std::ssize(buffers); ++id) {
     const Buffer& buffer = buffers[id];
     if (buffer.storage.home || buffer.ranges.empty() || buffer.storage.bytes == 0) continue;
     events.emplace_back(buffer.ranges.begin()->first, false, id);
-    events.emplace_back(buffer.ranges.rbegin()->second.end, true, id);
+    events.emplace_back(EndOfBatch(batches, buffer.ranges.rbegin()->second.end), true, id);
   }
   std::ranges::sort(events);
 
@@ -201,7 +209,8 @@ absl::StatusOr<Layout> LayOut(const Graph& graph, const ActionFunction& function
           "the program's temporary arrays are too large for any memory. Use smaller shapes.");
     }
   }
-  Layout layout{.arena_bytes = arena.size(), .at_peak = InArenaAt(buffers, peak_time)};
+  Layout layout{
+      .arena_bytes = arena.size(), .at_peak = InArenaAt(buffers, peak_time), .batches = batches};
   for (VariableId variable = 0; variable < std::ssize(buffers); ++variable) {
     const VariableId id = sharing.Find(variable);
     layout.places.push_back(

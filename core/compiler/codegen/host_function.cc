@@ -52,6 +52,7 @@ class HostEmitter final : public FunctionEmitter {
       case kScratch: return PointerAt(function_->getArg(kContext), offsetof(HostContext, scratch));
       case kArgumentList: return EmitArgumentList(operands);
       case kLaunch: EmitLaunch(library_[at.callee], operands[0], at.immediate); return nullptr;
+      case kRunTask: RunTask(library_[at.callee], operands[0], operands[1]); return nullptr;
       case kCopy: EmitCopy(operands[0], operands[1], at.immediate); return nullptr;
       case kPrefetch: EmitPrefetch(operands[0]); return nullptr;
       case kLookUp: return EmitLookUp(operands[0], operands[1], at.type.lanes);
@@ -95,13 +96,17 @@ class HostEmitter final : public FunctionEmitter {
     return list;
   }
 
+  void RunTask(const Kernel& kernel, llvm::Value* list, llvm::Value* task) {
+    llvm::Value* end = ir_.CreateAdd(task, ir_.getInt64(1));
+    ir_.CreateCall(Declare(*function_->getParent(), kernel),
+                   {list, task, end, function_->getArg(kContext)});
+  }
+
   void EmitLaunch(const Kernel& launched, llvm::Value* list, int64_t tasks) {
-    llvm::Function* callee = Declare(*function_->getParent(), launched);
-    if (tasks > 1) {
-      return CallHost(offsetof(HostContext, launch),
-                      {callee, list, ir_.getInt64(tasks), ir_.getInt64(launched.scratch_bytes)});
-    }
-    ir_.CreateCall(callee, {list, ir_.getInt64(0), ir_.getInt64(1), function_->getArg(kContext)});
+    if (tasks <= 1) return RunTask(launched, list, ir_.getInt64(0));
+    CallHost(offsetof(HostContext, launch),
+             {Declare(*function_->getParent(), launched), list, ir_.getInt64(tasks),
+              ir_.getInt64(launched.scratch_bytes)});
   }
 
   // Each field takes as many bytes as a pointer.

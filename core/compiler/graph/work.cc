@@ -19,4 +19,10 @@ int64_t WorkPerPoint(const Stage& stage) {
   return std::clamp<int64_t>(work, 1, kMaxWork);
 }
 
+int64_t Work(absl::Span<const Stage> stages) {
+  int64_t work = 0;
+  for (const Stage& stage : stages) work += Work(stage);
+  return work;
+}
+
 }  // namespace tenon

@@ -68,6 +68,7 @@ absl::string_view Name(Operation operation) {
     case kReturn: return "return";
     case kArgumentList: return "argument_list";
     case kLaunch: return "launch";
+    case kRunTask: return "run_task";
     case kMultiplyBlock: return "multiply_block";
     case kMatrixStep: return "matrix_step";
     case kAmx: return "amx";

@@ -63,6 +63,7 @@ enum class Operation : uint8_t {
   kReturn,       // (value)
   kArgumentList,   // (pointers...): the buffers for a launch.
   kLaunch,         // (list): runs all `n` tasks of the kernel `callee`.
+  kRunTask,        // (list, task): runs one of them, on this thread.
   kMultiplyBlock,  // (fields...) of a BlockProduct, by the tile routine `callee`. Only for a CPU.
   kMatrixStep,     // (sums, row words, column words): the new sums, by the matrix unit `n`.
   kAmx,            // The AmxStep `n`.

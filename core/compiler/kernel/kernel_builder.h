@@ -1,76 +1,62 @@
-// Writes a Kernel in terms of scalar expressions.
+// Writes a Kernel in terms of scalar expressions: its loops, variables, calls and memory.
 //
-// An expression becomes a vector when it depends on the lane axis or on a vector value. Each of its
-// nodes is computed once, in the outermost loop that has all of the node's operands, so LLVM is
-// left nothing to hoist or share.
+// Each node of an expression is computed once, in the outermost loop that has all of its operands,
+// so LLVM is left nothing to hoist or share.
 #pragma once
 
-#include <tuple>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "core/base/hash_table.h"
 #include "core/compiler/graph/stage.h"
-#include "core/compiler/kernel/kernel.h"
-#include "core/compiler/target.h"
+#include "core/compiler/kernel/context.h"
+#include "core/compiler/kernel/expression_emitter.h"
+#include "core/compiler/kernel/instruction_writer.h"
+#include "core/compiler/kernel/memory_emitter.h"
 
 namespace tenon {
 
-// What all the kernels of one program are built with.
-struct KernelContext {
-  ScalarGraph& scalars;
-  const Target& target;
-  KernelLibrary& library;
-  bool optimize = true;  // Otherwise every stage gets the trivial schedule.
-};
-
-// Up to this stride, lanes are picked out of a wider load rather than gathered.
-inline constexpr int64_t kMaxShuffledStride = 4;
-
-// How many stores, from the first on, together fill the gaps that each leaves along `axis`; or 1.
-int InterleavedCount(absl::Span<const Store> stores, int axis);
-
 class KernelBuilder {
  public:
-  explicit KernelBuilder(const KernelContext& context) : context_(context), scopes_(1) {}
+  explicit KernelBuilder(const KernelContext& context);
+  KernelBuilder(const KernelBuilder&) = delete;
 
   const KernelContext& context() const { return context_; }
   ScalarGraph& scalars() const { return context_.scalars; }
-  // The tensors that have been used without being bound, which are the kernel's buffers.
-  const Tensors& arguments() const { return arguments_; }
+  // The tensor of each of the kernel's buffers.
+  const Tensors& arguments() const { return memory_.arguments(); }
   Kernel Finish() &&;
 
-  // Memory. Tensors that the builder makes up have negative numbers.
+  // Memory. MemoryEmitter and ExpressionEmitter describe the calls that go straight to them.
 
   TensorId Scratch(ScalarType type, int64_t elements);
-  // Keeps the elements of `tensor`, from position `origin` on, in the memory of `scratch`.
-  void PlaceIn(TensorId scratch, TensorId tensor, Scalar origin);
-  // For a kernel that launches others, which use its scratch memory.
-  void ReserveScratch(int64_t bytes);
+  void PlaceIn(TensorId scratch, TensorId tensor, Scalar origin) {
+    memory_.PlaceIn(scratch, tensor, origin);
+  }
   // The next parameter of a routine.
   TensorId PointerParameter();
   Scalar Parameter(ScalarType type);
 
   // Loads in expressions move out of loops, but never out of an If. None crosses a Fence, so put
   // one after writing memory that they will read; or use LoadNow, which reads at this very point.
-  void Fence();
+  void Fence() { expressions_.Fence(); }
   Scalar LoadNow(Scalar load);
   Scalar LoadNow(ScalarType type, TensorId tensor, Scalar position);
-  void Store(const tenon::Store& store);
-  // Stores whose lanes interleave, as the parts of complex numbers do, become one.
-  void StoreAll(absl::Span<const tenon::Store> stores);
+  void Store(const tenon::Store& store) { memory_.EmitStore(store); }
   void Store(TensorId tensor, Scalar position, Scalar value);
+  void StoreAll(absl::Span<const tenon::Store> stores) { memory_.EmitStores(stores); }
   void Prefetch(ScalarType type, TensorId tensor, Scalar position);
-  Value AddressOf(ScalarType type, TensorId tensor, Scalar position);
+  Value AddressOf(ScalarType type, TensorId tensor, Scalar position) {
+    return memory_.AddressOf(type, tensor, position);
+  }
 
   // Values.
 
-  Value Emit(Scalar x);
-  // A placeholder for `value`, through which expressions use it.
-  Scalar Wrap(Value value, ScalarType type);
-  Scalar Lane(int lanes) { return scalars().Axis(kLaneAxis, lanes); }
-  // Lane k of the result is lane `selection[k]` of `a` and then `b`, each of `lanes` lanes.
-  Scalar Shuffle(Scalar a, Scalar b, int lanes, std::vector<int> selection);
+  Value Emit(Scalar x) { return expressions_.Emit(x); }
+  Scalar Wrap(Value value, ScalarType type) { return expressions_.Wrap(value, type); }
+  Scalar Lane(int lanes) const { return scalars().Axis(kLaneAxis, lanes); }
+  Scalar Shuffle(Scalar a, Scalar b, int lanes, std::vector<int> selection) {
+    return expressions_.Shuffle(a, b, lanes, std::move(selection));
+  }
 
   struct Variable {
     Value slot;
@@ -92,6 +78,7 @@ class KernelBuilder {
   void Call(int routine, Values arguments);
   void Return(Scalar x);
   void Launch(int kernel, Values buffers);
+  void RunTask(int kernel, Values buffers, Scalar task);
   void Copy(Value to, Value from, int64_t bytes);
   void MultiplyBlock(int tile_routine, Values fields);
   Scalar MatrixStep(MatrixUnit::Id unit, Scalar sums, Scalar row_words, Scalar column_words);
@@ -119,81 +106,16 @@ class KernelBuilder {
   void StoreMatrix(Variable sums, Matrix to);
 
  private:
-  using PureKey = std::tuple<Operation, Opcode, ScalarType, int, Values, int64_t>;
-
-  // A block that is still open, and what must be forgotten when it closes.
-  struct Scope {
-    std::vector<Value> block;
-    std::vector<Scalar> emitted;
-    std::vector<PureKey> pure;
-  };
-
-  struct Memory {
-    Value base;
-    Scalar origin;  // The position at `base`; null for 0.
-  };
-
-  // An address for lane 0 and a stride between lanes; or else an address and a vector of positions.
-  struct Access {
-    Value pointer;
-    int lanes = 1;
-    int64_t stride = 0;
-    std::optional<Value> positions;
-    int64_t alignment = 0;     // Of the address, in bytes.
-    std::vector<int> offsets;  // Of each lane, where one wide load can serve them all.
-  };
-
-  int depth() const { return static_cast<int>(scopes_.size()) - 1; }
-  const ValueType& TypeOf(Value value) const { return kernel_.instructions[value].type; }
-  int DepthOf(const Values& operands) const;
-  Value AppendAt(int depth, Instruction instruction);
-  Value Append(Instruction instruction) { return AppendAt(depth(), std::move(instruction)); }
-  // Appends an instruction without effects as far out as it can go, unless its equal is in scope.
-  Value Pure(Instruction instruction);
-  void Remember(Scalar x, Value value);
-  std::vector<Value> BuildBlock(absl::FunctionRef<void()> body);
+  Value NextParameter(ValueType type);
+  Value PrepareCallee(int kernel, Values buffers);
   Scalar Counter(Operation operation, int64_t count);
   void UseMatrixSums(Operation operation, Variable sums, absl::Span<const Matrix> matrices);
-  void Loop(const Instruction& loop, int64_t extent, absl::FunctionRef<void(Scalar)> body);
+  void Loop(Instruction loop, int64_t extent, absl::FunctionRef<void(Scalar)> body);
 
-  // In emit_values.cc.
-  Value Constant(ValueType type, int64_t bits);
-  Value Compute(Opcode opcode, ScalarType type, Values operands);
-  Value Splat(Value value, int lanes);
-  int SplatAlike(Values& values);  // To the most lanes that any has, which it returns.
-  Value Cast(Value integer, ScalarType type);
-  Value EmitWide(Scalar x);
-  ScalarType IndexType(bool is_vector, bool fits_32_bits) const;
-  Value ShuffleValues(Value a, Value b, std::vector<int> selection);
-  Value EmitNew(Scalar x);
-  std::optional<Value> EmitAsLookUp(Scalar x);
-  Value EmitSum(Scalar sum);
-  Value EmitOnIndices(Opcode opcode, Scalar x);
-  Value EmitNative(Scalar x);
-  Value EmitCallIf(Scalar x);
-
-  // In emit_memory.cc.
-  const Memory& MemoryOf(TensorId tensor);
-  Value Offset(Value pointer, Value count, int64_t bytes);
-  Access EmitAccess(ScalarType type, TensorId tensor, Scalar position);
-  Value OffsetByTerms(Value pointer, const Affine& sum, int64_t bytes);
-  Value StridedPositions(const Access& access);
-  Value SpreadGuard(Value guard, absl::Span<const int> offsets);
-  Scalar Interleave(Scalars vectors, int lanes);
-  Value EmitLoad(Scalar load, int least_depth);
-
-  KernelContext context_;
-  Kernel kernel_;
-  std::vector<int> depths_;  // Of each instruction.
-  std::vector<Scope> scopes_;
-  HashMap<Scalar, Value> emitted_;
-  HashMap<PureKey, Value> pure_;
-  std::vector<Scalar> since_fence_;  // Emitted nodes that depend on loads.
-  int fence_depth_ = 0;
-  int branch_depth_ = 0;  // Of the innermost If.
-  HashMap<TensorId, Memory> memory_;
-  Tensors arguments_;
-  TensorId next_tensor_ = -1;
+  const KernelContext context_;
+  InstructionWriter writer_;
+  ExpressionEmitter expressions_;
+  MemoryEmitter memory_;
   int next_axis_ = 1 << 16;  // Beyond those of any stage.
 };
 

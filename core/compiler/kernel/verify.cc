@@ -106,6 +106,8 @@ class Verifier {
       case kCallIf: return count >= 2 && CallFits(at, operands.subspan(2));
       case kArgumentList: return std::ranges::all_of(operands, &ValueType::is_pointer);
       case kLaunch: return are({kPointerType}) && at.callee >= 0 && at.callee < number_;
+      case kRunTask:
+        return are({kPointerType, {ScalarType::kI64}}) && at.callee >= 0 && at.callee < number_;
       case kMatrixStep:
         return count == 3 && operands[0] == at.type && operands[1].element == operands[2].element;
       case kAmx: return count % 2 == 0 && (count == 0 || operands[0].is_pointer);

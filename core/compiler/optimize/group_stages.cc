@@ -20,17 +20,32 @@ constexpr int64_t kIdealRowPoints = 4 << 10;
 struct Limits {
   int64_t small_work;  // What one task does alone.
   int64_t least_rows;
-  int64_t plenty_rows;  // Short rows are taken together only while so many are left.
+  int64_t plenty_rows;          // Short rows are taken together only while so many are left.
+  int64_t plenty_rows_of_maps;  // The same where no fold's order could depend on it.
   int64_t most_row_points;
   int64_t scratch_bytes;
 };
 
 // A CPU keeps a row in its second-level cache, and a GPU in shared memory.
-constexpr Limits kCpuLimits = {kWorkPerTask, 8, 8, 64 << 10, INT64_MAX};
+Limits LimitsOf(int cores) {
+  constexpr int kRows = 8;
+  return {.small_work = kWorkPerTask,
+          .least_rows = kRows,
+          .plenty_rows = kRows,
+          .plenty_rows_of_maps = std::max(kRows, cores),
+          .most_row_points = 64 << 10,
+          .scratch_bytes = INT64_MAX};
+}
 
 // A third of shared memory is left for joining folds.
 Limits LimitsOf(const GpuLimits& gpu) {
-  return {16 << 10, 32, 1024, 16 << 10, gpu.shared_bytes * 2 / 3};
+  constexpr int kPlentyBlocks = 1024;
+  return {.small_work = 16 << 10,
+          .least_rows = 32,
+          .plenty_rows = kPlentyBlocks,
+          .plenty_rows_of_maps = kPlentyBlocks,
+          .most_row_points = 16 << 10,
+          .scratch_bytes = gpu.shared_bytes * 2 / 3};
 }
 
 // Whether cutting the first axis into narrow pieces costs the stage nothing.
@@ -159,7 +174,9 @@ class Grouper {
   // Takes several short rows as one.
   int64_t CoarsenRows(const Slot& slot) const {
     const int64_t row_points = std::max<int64_t>(slot.most_points / slot.rows, 1);
-    int64_t together = std::min(kIdealRowPoints / row_points, slot.rows / limits_.plenty_rows);
+    const bool only_maps = std::ranges::all_of(StagesOf(slot.node), &Stage::is_map);
+    const int64_t plenty = only_maps ? limits_.plenty_rows_of_maps : limits_.plenty_rows;
+    int64_t together = std::min(kIdealRowPoints / row_points, slot.rows / plenty);
     while (together > 1 && slot.rows % together != 0) --together;
     return slot.rows / std::max<int64_t>(together, 1);
   }
@@ -175,7 +192,7 @@ class Grouper {
 }  // namespace
 
 void GroupStages(Graph& graph, const Target& target, bool fuse) {
-  const Limits limits = target.gpu ? LimitsOf(*target.gpu) : kCpuLimits;
+  const Limits limits = target.gpu ? LimitsOf(*target.gpu) : LimitsOf(target.cores);
   ForEachBlock(graph, [&](Block& block) {
     Grouper grouper(graph, limits, fuse);
     for (Node& node : block.nodes) grouper.Add(std::move(node));

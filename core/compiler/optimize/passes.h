@@ -42,6 +42,9 @@ void FindProducts(Graph& graph);
 // Works out, before a loop starts, how often it will run, if it only counts up to a bound.
 void CountLoops(Graph& graph);
 
+// Lets a tensor start uninitialized if a counted loop writes every row of it, as a scan does.
+void DropInitialValues(Graph& graph);
+
 // Drops axes of extent 1, and splits an axis where that removes a division.
 void SplitAxes(Graph& graph);
 
@@ -63,10 +66,6 @@ void UnrollFewRows(Graph& graph);
 
 // Removes the nodes, stores, carried tensors and results of branches that nothing needs.
 void RemoveUnused(Graph& graph);
-
-// For CPUs of many cores: makes one stage of independent updates at the same place in their
-// tensors.
-void MergeUpdates(Graph& graph, const Target& target);
 
 // Cuts a long reduction or scan into partial ones: where it has too few results to keep the device
 // busy, and where its rounding errors would pile up. The cut depends on shapes alone, so results do

@@ -25,6 +25,7 @@ class GpuStream final : public Stream {
   absl::Status Upload(void* to, const HostArray& from) override;
   absl::Status Download(const HostArray& to, const void* from) override;
   absl::Status Await() override;
+  absl::Status Flush() override;
   absl::Status EndIteration() override;
   std::unique_ptr<StreamTimer> NewTimer() override;
   absl::Status CopyFromPinned(void* to, const void* from, int64_t bytes) override;
@@ -38,9 +39,6 @@ class GpuStream final : public Stream {
 
   // As Await, but keeps calling `pause`, whose error ends the wait.
   absl::Status Poll(absl::FunctionRef<absl::Status()> pause);
-
-  // Hands the driver what has been gathered.
-  absl::Status Flush();
 
   // These must be kept until the work is done.
   const HashSet<CommandGraph>& launched_graphs() const { return launched_graphs_; }

@@ -174,9 +174,8 @@ class ProductEmitter {
 
   // Takes the smaller blocks, if any, with which the cores end soonest.
   void SpreadOverCores(int cores) {
-    constexpr int64_t kPlentyPerCore = 8;  // Tasks. The last round then wastes little.
-    constexpr double kMinGain = 0.97;      // Of the time. Larger blocks read longer rows.
-    if (blocks_.Count(parallel_) >= kPlentyPerCore * cores) return;
+    constexpr double kMinGain = 0.97;  // Of the time. Larger blocks read longer rows.
+    if (blocks_.Count(parallel_) >= kPlentyTasksPerCore * cores) return;
     const int64_t most_rows = RoundUp(Size(m_), tile_.rows);
     const int64_t most_columns = RoundUp(Size(n_), tile_.columns);
     Dims best = blocks_.tile;

@@ -4,6 +4,9 @@
 #include <map>
 #include <set>
 
+#include "core/compiler/kernel/cpu/side_by_side.h"
+#include "core/compiler/kernel/kernel_builder.h"
+
 namespace tenon {
 namespace {
 
@@ -92,6 +95,10 @@ class StepEmitter {
     builder_.For(count, [&](Scalar) { Emit(loop.body); });
   }
 
+  void EmitStep(const SideBySideStep& batch) {
+    batch.whole ? EmitStep(*batch.whole) : Emit(batch.launches);
+  }
+
   void EmitStep(const CaseStep& choice) {
     const Scalar branch = MinU(Read(ScalarType::kI32, choice.index), choice.branches.size() - 1);
     for (size_t i = 0; i < choice.branches.size(); ++i) {
@@ -152,9 +159,19 @@ void CompileOuterLoops(const KernelContext& context, Plan& plan, NativeFunctions
   }
 }
 
+void JoinBatches(const KernelContext& context, Steps& steps) {
+  for (Step& step : steps) {
+    if (auto* batch = std::get_if<SideBySideStep>(&step.action)) {
+      batch->whole = JoinLaunches(context, batch->launches);
+    }
+    for (Steps* inner : InnerSteps(step)) JoinBatches(context, *inner);
+  }
+}
+
 }  // namespace
 
-void CompileLoops(const KernelContext& context, Plan& plan) {
+void CompileSteps(const KernelContext& context, Plan& plan) {
+  for (PlanFunction& function : plan.functions) JoinBatches(context, function.steps);
   NativeFunctions functions;
   for (PlanFunction& function : plan.functions) {
     CompileOuterLoops(context, plan, functions, function.steps);

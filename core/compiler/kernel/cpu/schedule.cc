@@ -284,9 +284,6 @@ int64_t EvenTile(int64_t extent, int64_t wanted, int64_t unit) {
 
 Dims ChooseTaskTile(const Stage& stage, const Schedule& schedule, int cores) {
   constexpr int64_t kTransposedTile = 64;
-  // On many cores, a stage that would leave some idle gets smaller tasks, down to the work that
-  // takes about as long as a task does to claim.
-  constexpr int64_t kMinWorkPerTask = kWorkPerTask / 16;
   Dims tile = stage.extents();
   if (Work(stage) < kMinParallelWork) return tile;
   const int64_t task_work = std::clamp(Work(stage) / cores, kMinWorkPerTask, kWorkPerTask);

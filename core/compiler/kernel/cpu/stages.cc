@@ -65,9 +65,7 @@ void EmitTileStage(KernelBuilder& builder, const Stage& stage, int row_axis) {
 void EmitCpuGroup(KernelBuilder& builder, const Graph& graph, const Node& node) {
   const auto& group = std::get<Group>(node.op);
   if (group.tiling) return EmitTiledGroup(builder, graph, node);
-  int64_t work = 0;
-  for (const Stage& stage : group.stages) work += Work(stage);
-  const bool is_large = work >= kMinParallelWork;
+  const bool is_large = Work(group.stages) >= kMinParallelWork;
   if (group.stages.size() == 1) return EmitStage(builder, group.stages[0], is_large);
   ForPieces(builder, group.rows, is_large, [&](Scalar row) {
     PlaceInternalTensors(builder, graph, node, row);

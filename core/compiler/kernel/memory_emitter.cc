@@ -1,10 +1,8 @@
-// KernelBuilder: addresses, loads and stores. The stride of a position along the lanes decides
-// between a plain access, a wider load and a shuffle, and a gather or scatter.
+#include "core/compiler/kernel/memory_emitter.h"
+
 #include <numeric>
 
 #include "core/compiler/graph/access.h"
-#include "core/compiler/kernel/kernel_builder.h"
-#include "core/plan/plan.h"
 
 namespace tenon {
 namespace {
@@ -48,57 +46,41 @@ int InterleavedCount(absl::Span<const Store> stores, int axis) {
   return static_cast<int>(stride);
 }
 
-TensorId KernelBuilder::Scratch(ScalarType type, int64_t elements) {
-  const Value start = Pure({kScratch, kPointerType});
-  memory_[next_tensor_] = {Offset(start, Constant({}, kernel_.scratch_bytes), 1)};
-  const int64_t bytes = elements * ByteSize(type);
-  kernel_.scratch_bytes +=
-      context_.target.gpu ? RoundUp(bytes, kBufferAlignment) : Staggered(bytes);
+TensorId MemoryEmitter::NewTensorAt(Value pointer) {
+  memory_[next_tensor_] = {pointer};
   return next_tensor_--;
 }
 
-void KernelBuilder::PlaceIn(TensorId scratch, TensorId tensor, Scalar origin) {
-  const Value base = memory_.at(scratch).base;
+void MemoryEmitter::PlaceIn(TensorId holder, TensorId tensor, Scalar origin) {
+  const Value base = memory_.at(holder).base;
   memory_[tensor] = {base, origin};
 }
 
-void KernelBuilder::ReserveScratch(int64_t bytes) {
-  kernel_.scratch_bytes = std::max(kernel_.scratch_bytes, bytes);
-}
-
-TensorId KernelBuilder::PointerParameter() {
-  kernel_.parameters.push_back(kPointerType);
-  memory_[next_tensor_] = {
-      Pure({kParameter, kPointerType, {}, std::ssize(kernel_.parameters) - 1})};
-  return next_tensor_--;
-}
-
-const KernelBuilder::Memory& KernelBuilder::MemoryOf(TensorId tensor) {
+const MemoryEmitter::Memory& MemoryEmitter::MemoryOf(TensorId tensor) {
   const auto [entry, is_new] = memory_.try_emplace(tensor);
   if (is_new) {
-    entry->second.base = Pure({kArgument, kPointerType, {}, std::ssize(arguments_)});
+    entry->second.base = writer_.Pure({kArgument, kPointerType, {}, std::ssize(arguments_)});
     arguments_.push_back(tensor);
   }
   return entry->second;
 }
 
-Value KernelBuilder::Offset(Value pointer, Value count, int64_t bytes) {
-  return Pure({kAddress, kPointerType, {pointer, count}, bytes});
-}
-
 // Outer terms come first, so that partial addresses are hoisted, and the constant last, so that it
 // becomes part of the instruction.
-Value KernelBuilder::OffsetByTerms(Value pointer, const Affine& sum, int64_t bytes) {
+Value MemoryEmitter::OffsetByTerms(Value pointer, const Affine& sum, int64_t bytes) {
   std::vector<std::pair<Value, int64_t>> terms;
-  for (const Term& term : sum.terms) terms.emplace_back(EmitWide(term.atom), term.coefficient);
-  std::ranges::sort(terms, {},
-                    [&](const auto& term) { return std::pair(depths_[term.first], term.first); });
-  if (sum.constant != 0) terms.emplace_back(Constant({}, sum.constant), 1);
-  for (const auto& [count, elements] : terms) pointer = Offset(pointer, count, elements * bytes);
+  for (const Term& term : sum.terms)
+    terms.emplace_back(expressions_.EmitWide(term.atom), term.coefficient);
+  std::ranges::sort(terms, {}, [&](const auto& term) {
+    return std::pair(writer_.DepthOf(term.first), term.first);
+  });
+  if (sum.constant != 0) terms.emplace_back(writer_.Constant({}, sum.constant), 1);
+  for (const auto& [count, elements] : terms)
+    pointer = writer_.Offset(pointer, count, elements * bytes);
   return pointer;
 }
 
-KernelBuilder::Access KernelBuilder::EmitAccess(ScalarType type, TensorId tensor, Scalar position) {
+MemoryEmitter::Access MemoryEmitter::EmitAccess(ScalarType type, TensorId tensor, Scalar position) {
   const Memory memory = MemoryOf(tensor);
   const Affine sum = ToAffine(memory.origin.is_null() ? position : position - memory.origin);
   Access access;
@@ -107,7 +89,7 @@ KernelBuilder::Access KernelBuilder::EmitAccess(ScalarType type, TensorId tensor
   // Only a GPU's buffers are known to be aligned beyond their elements.
   int64_t multiple = context_.target.gpu ? std::gcd(sum.constant, 16 / ByteSize(type)) : 1;
   for (const Term& term : sum.terms) {
-    if (const int lanes = TypeOf(Emit(term.atom)).lanes; lanes > 1) {
+    if (const int lanes = writer_.TypeOf(Emit(term.atom)).lanes; lanes > 1) {
       by_lane.terms.push_back(term);
       access.lanes = lanes;
     } else {
@@ -123,7 +105,7 @@ KernelBuilder::Access KernelBuilder::EmitAccess(ScalarType type, TensorId tensor
       access.offsets = Progression(access.lanes, 0, access.stride);
     }
   } else if (!by_lane.terms.empty()) {
-    const Scalar positions = FromAffine(scalars(), by_lane);
+    const Scalar positions = FromAffine(context_.scalars, by_lane);
     access.positions = Emit(positions);
     if (!context_.target.gpu) access.offsets = NearOffsets(positions, access.lanes);
   }
@@ -131,20 +113,16 @@ KernelBuilder::Access KernelBuilder::EmitAccess(ScalarType type, TensorId tensor
   return access;
 }
 
-Value KernelBuilder::AddressOf(ScalarType type, TensorId tensor, Scalar position) {
+Value MemoryEmitter::AddressOf(ScalarType type, TensorId tensor, Scalar position) {
   return EmitAccess(type, tensor, position).pointer;
 }
 
-void KernelBuilder::Prefetch(ScalarType type, TensorId tensor, Scalar position) {
-  Append({kPrefetch, {}, {AddressOf(type, tensor, position)}});
-}
-
-Value KernelBuilder::StridedPositions(const Access& access) {
+Value MemoryEmitter::StridedPositions(const Access& access) {
   return access.positions ? *access.positions : Emit(Lane(access.lanes) * access.stride);
 }
 
 // For each element of a span: whether any lane that reads it has a true guard.
-Value KernelBuilder::SpreadGuard(Value guard, absl::Span<const int> offsets) {
+Value MemoryEmitter::SpreadGuard(Value guard, absl::Span<const int> offsets) {
   const int lanes = static_cast<int>(offsets.size());
   std::vector<std::vector<int>> layers;  // Each takes one reader of every element.
   std::vector<int> readers(std::ranges::max(offsets) + 1);
@@ -156,24 +134,25 @@ Value KernelBuilder::SpreadGuard(Value guard, absl::Span<const int> offsets) {
   std::optional<Value> spread;
   for (std::vector<int>& layer : layers) {
     const Value some =
-        ShuffleValues(guard, Constant({ScalarType::kBool, lanes}, 0), std::move(layer));
-    spread = spread ? Compute(Opcode::kOr, ScalarType::kBool, {*spread, some}) : some;
+        writer_.Shuffle(guard, writer_.Constant({ScalarType::kBool, lanes}, 0), std::move(layer));
+    spread = spread ? writer_.Compute(Opcode::kOr, ScalarType::kBool, {*spread, some}) : some;
   }
   return *spread;
 }
 
-Value KernelBuilder::EmitLoad(Scalar load, int least_depth) {
+Value MemoryEmitter::EmitLoad(Scalar load, int least_depth) {
   Access access = EmitAccess(load.type(), LoadedTensor(load), Position(load));
   std::optional<Value> guard;
   if (!IsTrue(LoadGuard(load))) guard = Emit(LoadGuard(load));
-  const int guard_lanes = guard ? TypeOf(*guard).lanes : 1;
+  const int guard_lanes = guard ? writer_.TypeOf(*guard).lanes : 1;
   const auto append = [&](Operation operation, int lanes, Values operands) {
-    if (guard) operands.push_back(operation == kGather ? Splat(*guard, lanes) : *guard);
-    const int at = std::max(least_depth, DepthOf(operands));
-    return AppendAt(at, {operation, {load.type(), lanes}, std::move(operands), access.alignment});
+    if (guard) operands.push_back(operation == kGather ? writer_.Splat(*guard, lanes) : *guard);
+    const int at = std::max(least_depth, writer_.DepthOf(operands));
+    return writer_.AppendAt(
+        at, {operation, {load.type(), lanes}, std::move(operands), access.alignment});
   };
   if (access.lanes == 1 && guard_lanes > 1) {  // One element, if any lane wants it.
-    const Value positions = Constant({ScalarType::kI32, guard_lanes}, 0);
+    const Value positions = writer_.Constant({ScalarType::kI32, guard_lanes}, 0);
     return append(kGather, guard_lanes, {access.pointer, positions});
   }
   if (access.lanes == 1 || access.stride == 1) return append(kLoad, access.lanes, {access.pointer});
@@ -182,70 +161,64 @@ Value KernelBuilder::EmitLoad(Scalar load, int least_depth) {
   }
   const auto [first, last] = std::ranges::minmax(access.offsets);
   if (first != 0)
-    access.pointer = Offset(access.pointer, Constant({}, first), ByteSize(load.type()));
+    access.pointer =
+        writer_.Offset(access.pointer, writer_.Constant({}, first), ByteSize(load.type()));
   for (int& offset : access.offsets) offset -= first;
   if (guard_lanes > 1) guard = SpreadGuard(*guard, access.offsets);
   const Value span = append(kLoad, last - first + 1, {access.pointer});
-  if (first == last) return Splat(span, access.lanes);
-  return ShuffleValues(span, span, std::move(access.offsets));
+  if (first == last) return writer_.Splat(span, access.lanes);
+  return writer_.Shuffle(span, span, std::move(access.offsets));
 }
 
-Scalar KernelBuilder::LoadNow(Scalar load) {
-  return load->opcode == Opcode::kLoad ? Wrap(EmitLoad(load, depth()), load.type()) : load;
-}
-
-Scalar KernelBuilder::LoadNow(ScalarType type, TensorId tensor, Scalar position) {
-  return LoadNow(LoadAt(type, tensor, position));
-}
-
-void KernelBuilder::Store(const tenon::Store& store) {
+void MemoryEmitter::EmitStore(const Store& store) {
   if (IsFalse(store.guard)) return;
   const ScalarType type = store.value.type();
   const Access access = EmitAccess(type, store.tensor, Position(store));
-  const Value value = Splat(Emit(store.value), access.lanes);
-  const bool is_masked = !IsTrue(store.guard) && TypeOf(Emit(store.guard)).lanes > 1;
+  const Value value = writer_.Splat(Emit(store.value), access.lanes);
+  const bool is_masked = !IsTrue(store.guard) && writer_.TypeOf(Emit(store.guard)).lanes > 1;
   Instruction write{kStore, {}, {access.pointer, value}, access.alignment};
   if (store.atomic) {
     write = {kAtomic, {}, {access.pointer, value}, 0, *store.atomic};
   } else if (access.stride == -1 && !is_masked) {
     const int last = access.lanes - 1;
-    write.operands = {Offset(access.pointer, Constant({}, -last), ByteSize(type)),
-                      ShuffleValues(value, value, Progression(access.lanes, last, -1))};
+    write.operands = {writer_.Offset(access.pointer, writer_.Constant({}, -last), ByteSize(type)),
+                      writer_.Shuffle(value, value, Progression(access.lanes, last, -1))};
   } else if (access.lanes > 1 && access.stride != 1) {
     write = {kScatter, {}, {access.pointer, StridedPositions(access), value}};
   }
   if (is_masked) write.operands.push_back(Emit(store.guard));
-  If(is_masked ? scalars().Bool(true) : store.guard, [&] { Append(std::move(write)); });
+  const auto append = [&] { writer_.Append(std::move(write)); };
+  if (is_masked || IsTrue(store.guard)) return append();
+  writer_.Append(
+      {.operation = kIf, .operands = {Emit(store.guard)}, .blocks = {writer_.Block(append)}});
 }
 
-Scalar KernelBuilder::Interleave(Scalars vectors, int lanes) {
+Scalar MemoryEmitter::Interleave(Scalars vectors, int lanes) {
   const int count = static_cast<int>(vectors.size());
   std::vector<int> selection(static_cast<size_t>(count) * lanes);
   for (int i = 0; i < std::ssize(selection); ++i) selection[i] = i % count * lanes + i / count;
-  if (count == 2) return Shuffle(vectors[0], vectors[1], lanes, std::move(selection));
-  const Scalar first = Shuffle(vectors[0], vectors[1], lanes, AxisRange(0, 2 * lanes));
-  const Scalar second = Shuffle(vectors[2], vectors.back(), lanes, AxisRange(0, 2 * lanes));
-  return Shuffle(first, second, 2 * lanes, std::move(selection));
+  if (count == 2) return expressions_.Shuffle(vectors[0], vectors[1], lanes, std::move(selection));
+  const Scalar first = expressions_.Shuffle(vectors[0], vectors[1], lanes, AxisRange(0, 2 * lanes));
+  const Scalar second =
+      expressions_.Shuffle(vectors[2], vectors.back(), lanes, AxisRange(0, 2 * lanes));
+  return expressions_.Shuffle(first, second, 2 * lanes, std::move(selection));
 }
 
-void KernelBuilder::StoreAll(absl::Span<const tenon::Store> stores) {
+void MemoryEmitter::EmitStores(absl::Span<const Store> stores) {
   for (int count = 0; !stores.empty(); stores.remove_prefix(count)) {
-    const tenon::Store& first = stores[0];
+    const Store& first = stores[0];
     count = InterleavedCount(stores, kLaneAxis);
     if (count == 1) {
-      Store(first);
+      EmitStore(first);
       continue;
     }
     const int lanes = EmitAccess(first.value.type(), first.tensor, Position(first)).lanes;
     Scalars values;
-    for (const tenon::Store& store : stores.first(count)) values.push_back(store.value);
+    for (const Store& store : stores.first(count)) values.push_back(store.value);
     const Scalar start = Position(first) - Lane(lanes) * count;
-    Store(first.tensor, start + Lane(lanes * count), Interleave(std::move(values), lanes));
+    const Scalar interleaved = Interleave(std::move(values), lanes);
+    EmitStore(StoreAt(first.tensor, start + Lane(lanes * count), interleaved));
   }
-}
-
-void KernelBuilder::Store(TensorId tensor, Scalar position, Scalar value) {
-  Store(StoreAt(tensor, position, value));
 }
 
 }  // namespace tenon
