@@ -18,6 +18,7 @@ using enum MatrixUnit::Id;
 constexpr bool kUnsignedRows = true;
 constexpr bool kFlushes = true;
 
+// A unit gets whole vectors, so one of 256 bits needs AVX-512 to be absent.
 // Intel's vdpbf16ps is slower than its fused multiply-add, and only AMD's processors have SSE4a.
 constexpr MatrixUnit kCpuUnits[] = {
     {kAmxInt8, "amx_int8", kTiles, kI8, 4, "+amx-tile +amx-int8"},

@@ -11,7 +11,7 @@ namespace {
 constexpr int64_t kLargestSmallBytes = 64 << 10;
 // A slab has so many blocks, and at least a few pages.
 constexpr int64_t kSlabBlocks = 32;
-constexpr int64_t kLeastSlabBytes = 64 << 10;
+constexpr int64_t kMinSlabBytes = 64 << 10;
 
 constexpr VkMemoryPropertyFlags kLocal = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
 constexpr VkMemoryPropertyFlags kCached = VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
@@ -91,7 +91,7 @@ absl::StatusOr<Heap::Block> Heap::Take(int64_t bytes, absl::string_view purpose)
 
 // Returns its first block, and lists the others as free.
 absl::StatusOr<char*> Heap::NewSlab(Slabs& slabs, int64_t block_bytes) {
-  const int64_t blocks = std::max(kSlabBlocks, kLeastSlabBytes / block_bytes);
+  const int64_t blocks = std::max(kSlabBlocks, kMinSlabBytes / block_bytes);
   slabs.free_blocks.reserve(slabs.blocks + blocks);  // So that freeing needs no memory.
   TENON_ASSIGN_OR_RETURN(char* const start, NewChunk(blocks * block_bytes, block_bytes));
   if (start == nullptr) return start;

@@ -1,5 +1,7 @@
 """Calls from a compiled program back to Python."""
 
+import contextlib
+
 import jax
 import jax.numpy as jnp
 import ml_dtypes
@@ -82,6 +84,8 @@ def test_an_exception_fails_only_its_execution():
     with pytest.raises(jax.errors.JaxRuntimeError, match="below zero"):
         program(-1.0).block_until_ready()
     assert program(1.0) == 2
+    with contextlib.suppress(jax.errors.JaxRuntimeError):
+        jax.effects_barrier()  # Or JAX would report the failure again at exit.
 
 
 def test_checkify():

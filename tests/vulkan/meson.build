@@ -1,4 +1,4 @@
-# These need lavapipe, which ./dev installs. `./dev test` leaves the suite out where it cannot.
+# These need lavapipe, which ./dev installs. It leaves the suite out where it cannot.
 on_lavapipe = find_program('on-lavapipe')
 vulkan_shim = shared_library('vulkan', 'shim.cc', soversion: '1', dependencies: dependency('dl'))
 vulkan_env = {

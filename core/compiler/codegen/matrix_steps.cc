@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/base/status.h"
 #include "core/plan/host_kernel.h"
 #include "llvm/IR/IntrinsicsAArch64.h"
 #include "llvm/IR/IntrinsicsX86.h"
@@ -120,7 +121,7 @@ class AmxEmitter {
 
 }  // namespace
 
-llvm::Value* EmitMatrixStep(Ir& ir, MatrixUnit::Id unit, Operands operands) {
+absl::StatusOr<llvm::Value*> EmitMatrixStep(Ir& ir, MatrixUnit::Id unit, Operands operands) {
   using enum MatrixUnit::Id;
   switch (unit) {
     case kAvx512Vnni: return CallOnWords(ir, Intrinsic::x86_avx512_vpdpbusd_512, operands);
@@ -130,7 +131,9 @@ llvm::Value* EmitMatrixStep(Ir& ir, MatrixUnit::Id unit, Operands operands) {
     case kNeonSdot: return CallOnWords(ir, Intrinsic::aarch64_neon_sdot, operands);
     case kNeonBfmmla: return CallOnWords(ir, Intrinsic::aarch64_neon_bfmmla, operands);
     case kPairs: return EmitPairs(ir, operands);
-    default: return nullptr;
+    default:
+      return Internal("EmitMatrixStep has no instruction for matrix unit %d",
+                      static_cast<int>(unit));
   }
 }
 

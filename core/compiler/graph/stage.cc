@@ -45,10 +45,10 @@ Dims Stage::extents() const {
 }
 
 int64_t Stage::points() const {
-  constexpr double kMost = 0x1p50;  // Leaves room to multiply by a cost.
+  constexpr double kMaxPoints = 0x1p50;  // Leaves room to multiply by a cost.
   double count = 1;
   for (int64_t extent : extents()) count *= static_cast<double>(extent);
-  return static_cast<int64_t>(std::min(count, kMost));
+  return static_cast<int64_t>(std::min(count, kMaxPoints));
 }
 
 Index Axes(ScalarGraph& graph, absl::Span<const int64_t> extents, int first) {

@@ -46,14 +46,14 @@ struct AddF16 {
   static constexpr uint16_t kSign = 0x8000;
   static constexpr uint16_t kInfinity = 0x7c00;
   static constexpr uint16_t kNan = 0x7e00;
-  static constexpr uint16_t kLeastNormal = 0x0400;
+  static constexpr uint16_t kMinNormal = 0x0400;
   static constexpr int kExtraBits = 13;                     // In the mantissa of an f32.
   static constexpr uint32_t kExtraBias = (127 - 15) << 10;  // In the exponent's place in an f16.
 
   static float Widen(uint16_t bits) {
     const uint32_t size = bits & ~kSign;
     float value = std::bit_cast<float>((size + kExtraBias) << kExtraBits);
-    if (size < kLeastNormal) value = static_cast<float>(size) * 0x1p-24F;
+    if (size < kMinNormal) value = static_cast<float>(size) * 0x1p-24F;
     if (size >= kInfinity) value = size == kInfinity ? INFINITY : NAN;
     return (bits & kSign) != 0 ? -value : value;
   }

@@ -18,7 +18,7 @@ using enum Operation;
 using enum ScalarType;
 
 constexpr int64_t kWidestAccessBytes = 16;
-constexpr int kMostComponents = 4;  // Of a vector in SPIR-V.
+constexpr int kMaxComponents = 4;  // Of a vector in SPIR-V.
 
 // What an instruction has become: one of these three.
 struct Translated {
@@ -186,7 +186,7 @@ class Translator {
     const int64_t size = ByteSize(type.element);
     const int64_t aligned =
         std::clamp(access.immediate & -access.immediate, size, kWidestAccessBytes);
-    const int widest = lanes_differ ? 1 : std::min<int>(aligned / size, kMostComponents);
+    const int widest = lanes_differ ? 1 : std::min<int>(aligned / size, kMaxComponents);
     const Pointer base = values_[operands[0]].pointer;
     std::vector<Piece> pieces;
     for (int first = 0; first < type.lanes; first += pieces.back().lanes) {

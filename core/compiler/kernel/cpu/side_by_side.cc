@@ -4,7 +4,7 @@
 #include "core/compiler/kernel/cpu/side_by_side.h"
 
 #include <algorithm>
-#include <functional>
+#include <utility>
 
 #include "core/compiler/kernel/kernel_builder.h"
 
@@ -22,7 +22,8 @@ std::optional<LaunchStep> JoinLaunches(const KernelContext& context, const Steps
     }
     all_tasks += tasks_of(part);
   }
-  std::ranges::stable_sort(parts, std::greater(), tasks_of);
+  std::ranges::sort(
+      parts, {}, [&](const LaunchStep& part) { return std::pair(-tasks_of(part), part.kernel); });
   const int64_t tasks =
       std::max(tasks_of(parts[0]), std::min<int64_t>(all_tasks, context.target.cores));
 
