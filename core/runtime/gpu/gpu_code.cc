@@ -1,14 +1,16 @@
 #include "core/runtime/gpu/gpu_code.h"
 
 #include <algorithm>
-#include <future>
+#include <atomic>
 #include <iterator>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/status.h"
+#include "core/base/threads.h"
 #include "core/runtime/constants.h"
+#include "core/runtime/exception.h"
 #include "core/runtime/gpu/launch_window.h"
 #include "core/runtime/profile.h"
 
@@ -78,18 +80,15 @@ Result GpuCode::ChangeNode(GraphExecHandle graph, NodeHandle node, int kernel,
 
 // The driver's compiler is most of a cold compile's time.
 absl::Status GpuCode::LoadModules(int threads) {
+  std::vector<absl::Status> outcomes(modules_.size());
   std::atomic<size_t> next = 0;
-  const auto load = [&] {
-    for (size_t i = next++; i < modules_.size(); i = next++) TENON_RETURN_IF_ERROR(LoadModule(i));
-    return absl::OkStatus();
-  };
-  std::vector<std::future<absl::Status>> helpers;
-  for (size_t i = 1; i < std::min<size_t>(threads, modules_.size()); ++i) {
-    helpers.push_back(std::async([&] { return context_.Use(load); }));
-  }
-  absl::Status status = load();
-  for (std::future<absl::Status>& helper : helpers) status.Update(helper.get());
-  return status;
+  RunOnThreads(std::min<int64_t>(threads, std::ssize(modules_)), [&] {
+    for (size_t i = next++; i < outcomes.size(); i = next++) {
+      outcomes[i] = CatchExceptions([&] { return context_.Use([&] { return LoadModule(i); }); });
+    }
+  });
+  for (const absl::Status& outcome : outcomes) TENON_RETURN_IF_ERROR(outcome);
+  return absl::OkStatus();
 }
 
 absl::Status GpuCode::LoadModule(size_t index) {
