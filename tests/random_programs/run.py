@@ -137,7 +137,7 @@ def check(seed, options):
     settings = [{"platform": options.platform}]
     if options.platform == "tenon_cpu":
         cap = CAPS[seed // 2 % len(CAPS)] if seed % 2 else "native"
-        settings[0] |= {"cpu_features": cap, "threads": [2, 3, 8][seed % 3]}
+        settings[0] |= {"cpu_features": cap, "threads": [2, 3, 16][seed % 3]}
         settings[0]["cpu_cores"] = [2, 2, 6, 16, 64][seed % 5]
     # Some programs check instead that the number of threads changes no bit of an inexact result.
     repeats = options.platform == "tenon_cpu" and seed % 11 == 10
