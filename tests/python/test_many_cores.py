@@ -79,6 +79,11 @@ SIDE_BY_SIDE = """
     def chain(x, weights):
         return x @ weights[0] @ weights[1] % 7 @ weights[2]
 
+    def barred(x, weights):
+        first = x @ weights[0]
+        x, second = lax.optimization_barrier((x, first))
+        return x @ weights[1], second
+
     def reuse(x, weights):  # The later products could take the memory that the earlier ones read.
         y, z = x @ weights[0] % 7, x @ weights[1] % 7
         return (y @ weights[2]) % 5 @ ((z @ weights[2]) % 5)
@@ -87,7 +92,7 @@ SIDE_BY_SIDE = """
         step = lambda _, pair: (pair[1] @ weights[0] % 7, pair[0] @ weights[1] % 7)
         return lax.fori_loop(0, 3, step, (x, x.T))
 
-    for function in (heads, chain, reuse, swap):
+    for function in (heads, chain, barred, reuse, swap):
         with jax.disable_jit():
             wanted = function(jnp.asarray(x), weights)
         for _ in range(5):
@@ -105,5 +110,5 @@ def test_only_independent_kernels_run_side_by_side(python, tmp_path):
         return [launches.count("launch") for _, launches in found]
 
     assert batches("heads") == [3]
-    assert batches("chain") == []
+    assert batches("chain") == batches("barred") == []
     assert batches("reuse") == [2, 2]

@@ -187,9 +187,10 @@ class ActionWriter {
     return {.writes = VariablesOf(node.outputs), .time = ++time_};
   }
 
-  // The passes have left none of these. PlanBuffers refuses one.
-  Action Prepare(const Node&, const Stage&, ActionList&) { return {.time = ++time_}; }
   Action Prepare(const Node&, const Barrier&, ActionList&) { return {.time = ++time_}; }
+
+  // The passes have left none. PlanBuffers refuses one.
+  Action Prepare(const Node&, const Stage&, ActionList&) { return {.time = ++time_}; }
 
   const Graph& graph_;
   absl::Span<const int64_t> arena_bytes_;

@@ -30,7 +30,8 @@ void AddCalleesFirst(const Graph& graph, int function, std::vector<bool>& seen,
 
 bool IsReadyToPlan(const Block& block) {
   return std::ranges::all_of(block.nodes, [](const Node& node) {
-    return !std::holds_alternative<Stage>(node.op) && !std::holds_alternative<Barrier>(node.op) &&
+    if (std::holds_alternative<Barrier>(node.op)) return node.outputs.empty();
+    return !std::holds_alternative<Stage>(node.op) &&
            std::ranges::all_of(node.blocks, IsReadyToPlan);
   });
 }
@@ -58,7 +59,7 @@ class PlanWriter {
 
   absl::Status WriteFunction(int number) {
     if (!IsReadyToPlan(graph_.functions[number].body)) {
-      return Internal("buffer planning met a barrier, or a stage outside a group");
+      return Internal("buffer planning met a barrier with outputs, or a stage outside a group");
     }
     function_ = ToActions(graph_, graph_.functions[number], arena_bytes_);
     TENON_ASSIGN_OR_RETURN(layout_, LayOut(graph_, function_, cores_));
@@ -124,7 +125,8 @@ class PlanWriter {
 
   void Write(const Action& action, Steps& steps) {
     if (action.node != nullptr) {
-      const bool does_nothing = std::holds_alternative<Uninitialized>(action.node->op);
+      const bool does_nothing = std::holds_alternative<Uninitialized>(action.node->op) ||
+                                std::holds_alternative<Barrier>(action.node->op);
       if (!does_nothing) steps.push_back(WriteStep(action));
       return;
     }

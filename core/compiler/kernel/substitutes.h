@@ -1,5 +1,4 @@
-// Expressions that stand in for an operation which a target lacks, or does slowly. Each gives the
-// same bits as the operation.
+// Expressions that stand in for an operation which a target lacks, or does slowly.
 #pragma once
 
 #include <optional>

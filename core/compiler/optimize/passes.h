@@ -91,7 +91,8 @@ void GroupStages(Graph& graph, const Target& target, bool fuse);
 // the next exchange has started. One that finds none becomes an ordinary call.
 void OverlapExchanges(Graph& graph);
 
-// Replaces each output of a Barrier by its operand. Nothing may be moved or merged afterwards.
+// Replaces each output of a Barrier by its operand. Nothing may be moved or merged afterwards. An
+// empty Barrier stays, so that no launches run side by side across it.
 void RemoveBarriers(Graph& graph);
 
 }  // namespace tenon

@@ -12,9 +12,9 @@ void RemoveFromBlock(Block& block, Renaming& renaming) {
     for (Block& inner : node.blocks) RemoveFromBlock(inner, renaming);
     if (std::holds_alternative<Barrier>(node.op)) {
       renaming.Add(node.outputs, node.operands);
-    } else {
-      block.nodes.push_back(std::move(node));
+      node = {.op = Barrier{}};
     }
+    block.nodes.push_back(std::move(node));
   }
   renaming.Apply(block.results);
 }
