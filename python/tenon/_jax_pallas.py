@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 from tenon._jax_pieces import CPU, Rule, piece
-from tenon._jax_rules import set_rules_by_name
+from tenon._jax_rules import rule_of, set_rules_by_name
 
 
 class _Compile:
@@ -34,7 +34,6 @@ def _lower_mesh_kernel(ctx: Any, *operands: Any, interpret: Any, **params: Any) 
 @functools.cache
 def _extended_lowering() -> Rule:
     """Teaches `_Compile` to JAX's lowering of `pallas_call`."""
-    from jax._src.interpreters import mlir
     from jax._src.pallas import pallas_call
 
     from tenon._jax_pallas_grid import run_call
@@ -46,7 +45,7 @@ def _extended_lowering() -> Rule:
             return original(ctx, *operands, interpret=interpret, **params)
         on_cpu = set(ctx.module_context.platforms) <= {"cpu", CPU}
         run = functools.partial(run_call, on_cpu=on_cpu, **params)
-        return mlir.lower_fun(run, multiple_results=True)(ctx, *operands)
+        return rule_of(run, multiple_results=True)(ctx, *operands)
 
     vars(pallas_call)["_pallas_call_lowering"] = lower
     return lower

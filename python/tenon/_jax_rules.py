@@ -5,8 +5,10 @@ import contextvars
 import dataclasses
 import functools
 import sys
-from collections.abc import Collection, Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Collection, Iterator, Mapping, MutableMapping
 from typing import Any
+
+import jax
 
 from tenon._jax_pieces import Rule, piece, posing_as
 
@@ -25,6 +27,18 @@ def set_rule(primitive: Any, platform: str, rule: Rule) -> None:
 
     entry = mlir._lowerings.get(primitive) or mlir._platform_specific_lowerings["cpu"][primitive]
     mlir._platform_specific_lowerings[platform][primitive] = dataclasses.replace(entry, rule=rule)
+
+
+def rule_of(function: Callable[..., Any], *, multiple_results: bool) -> Rule:
+    """Lowers by tracing Tenon's own `function`, whatever promotions the user has forbidden."""
+    from jax._src.interpreters import mlir
+
+    def traced(*operands: Any) -> Any:
+        with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
+            return function(*operands)
+
+    rule: Rule = mlir.lower_fun(traced, multiple_results=multiple_results)
+    return rule
 
 
 class _RulesByName(Mapping[Any, Any]):

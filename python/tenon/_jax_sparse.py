@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from tenon._jax_pieces import piece
-from tenon._jax_rules import find_rule, set_rules_by_name
+from tenon._jax_rules import find_rule, rule_of, set_rules_by_name
 
 
 def enable_sparse_products(names: Collection[str]) -> None:
@@ -18,8 +18,6 @@ def enable_sparse_products(names: Collection[str]) -> None:
 
 
 def _lower_product(ctx: Any, *operands: Any, **params: Any) -> Any:
-    from jax._src.interpreters import mlir
-
     (summed, rhs_summed), _ = params["dimension_numbers"]
     is_one_matrix = ctx.avals_in[0].ndim == 1
     has_elements = all(isinstance(aval.size, int) and aval.size > 0 for aval in ctx.avals_in)
@@ -29,7 +27,7 @@ def _lower_product(ctx: Any, *operands: Any, **params: Any) -> Any:
 
         return find_rule(bcsr_dot_general_p, None)(ctx, *operands, **params)
     product = functools.partial(_product, axis=rhs_summed[0], dtype=result.dtype)
-    return mlir.lower_fun(product, multiple_results=False)(ctx, *operands)
+    return rule_of(product, multiple_results=False)(ctx, *operands)
 
 
 def _product(

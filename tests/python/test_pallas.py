@@ -41,6 +41,11 @@ def test_independent_blocks_need_no_loop():
     assert count_loops(call, X, mask) == 0
 
 
+def test_needs_no_promotion_that_the_user_forbids():
+    with jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
+        assert_array_equal(by_rows(double)(X), 2 * X)
+
+
 @pytest.mark.parametrize("semantics", [None, ("parallel", "parallel", "arbitrary")])
 def test_a_product_accumulates_in_scratch(semantics):
     def kernel(a, b, out, total):

@@ -44,6 +44,13 @@ def test_has_a_gradient_and_a_batch(device):
     assert_allclose(gradients, 2 * x @ dense.T @ dense)
 
 
+def test_needs_no_promotion_that_the_user_forbids(device):
+    dense, matrix = uneven_matrix(np.float32, 41, 30)
+    x = small_integers(np.float32, 30, 2)
+    with jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
+        assert_array_equal(matrix @ x, dense @ x)
+
+
 def test_an_infinity_stays_in_its_row(device):
     data = np.array([1, np.inf, 2, np.nan], np.float32)  # No row holds the last.
     matrix = sparse.BCSR((data, np.array([0, 1, 0, 0]), np.array([0, 1, 2, 2, 3])), shape=(4, 2))
