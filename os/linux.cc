@@ -1,3 +1,4 @@
+#include <dirent.h>
 #include <link.h>
 #include <pthread.h>
 #include <sched.h>
@@ -9,9 +10,9 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
-#include <filesystem>
 #include <fstream>
 #include <map>
+#include <memory>
 
 #include "os/os.h"
 
@@ -64,14 +65,14 @@ int64_t CpusInQuota() {
   return cpus;
 }
 
-// Such as "node1", or empty on a system without NUMA.
+// Such as "node1", or empty on a system without NUMA. std::filesystem's iterator would end the
+// process if memory ran out.
 std::string MemoryNodeOf(int cpu) {
-  const std::string folder = "/sys/devices/system/cpu/cpu" + std::to_string(cpu);
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; entry != end;
-       entry.increment(error)) {
-    std::string name = entry->path().filename();
-    if (name.starts_with("node")) return name;
+  const std::string path = "/sys/devices/system/cpu/cpu" + std::to_string(cpu);
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+  if (folder == nullptr) return "";
+  while (const dirent* entry = readdir(folder.get())) {
+    if (std::string_view(entry->d_name).starts_with("node")) return entry->d_name;
   }
   return "";
 }
