@@ -22,11 +22,17 @@ faulthandler.dump_traceback_later(120, exit=True)
 # The count is an argument, so this always goes to the queue.
 churn = jax.jit(lambda x, rounds: lax.fori_loop(0, rounds, lambda _, v: jnp.cos(v), x))
 
-def rounds_lasting(seconds, x):
-    churn(x, 1).block_until_ready()
+def time_of(rounds, x):
     start = time.perf_counter()
-    churn(x, 500).block_until_ready()
-    return max(1, int(500 * seconds / (time.perf_counter() - start)))
+    churn(x, rounds).block_until_ready()
+    return time.perf_counter() - start
+
+# From the best of runs that are long enough to hide the dispatch.
+def rounds_lasting(seconds, x):
+    rounds = 8
+    while (taken := min(time_of(rounds, x) for _ in range(3))) < 0.02:
+        rounds *= 4
+    return max(1, int(rounds * seconds / taken))
 """
 
 
