@@ -1,10 +1,7 @@
 #include "plugins/vulkan/code.h"
 
-#include <atomic>
-
-#include "core/base/threads.h"
 #include "core/runtime/constants.h"
-#include "core/runtime/exception.h"
+#include "core/runtime/run_each.h"
 #include "plugins/vulkan/pipeline.h"
 #include "plugins/vulkan/spirv/module.h"
 
@@ -40,15 +37,7 @@ absl::Status VulkanCode::CreatePipelines(int threads, const CacheSettings& cache
                            CreatePipeline(*resources_.context, kernel, module->second, disk));
     return absl::OkStatus();
   };
-  std::vector<absl::Status> outcomes(kernels_.size());
-  std::atomic<size_t> next = 0;
-  RunOnThreads(std::min<int64_t>(threads, std::ssize(plan_.objects)), [&] {
-    for (size_t i = next++; i < outcomes.size(); i = next++) {
-      outcomes[i] = CatchExceptions([&] { return create(i); });
-    }
-  });
-  for (const absl::Status& outcome : outcomes) TENON_RETURN_IF_ERROR(outcome);
-  return absl::OkStatus();
+  return RunEach(std::min<int64_t>(threads, std::ssize(plan_.objects)), kernels_.size(), create);
 }
 
 absl::Status VulkanCode::UploadConstants(Device& device) {

@@ -182,7 +182,7 @@ class PlanWriter {
     if (std::holds_alternative<External>(node.op)) {
       return {WriteExternal(action), labeler_.ForExternal(node)};
     }
-    AddWork(Work(StagesOf(node)));
+    for (const Stage& stage : StagesOf(node)) AddWork(Work(stage));
     const KernelCall call = kernel_for_(node);
     LaunchStep step{call.kernel};
     for (TensorId tensor : call.arguments) {

@@ -1,21 +1,21 @@
 // A loop whose condition is `counter < bound` and whose body adds 1 to the counter needs no test
 // between iterations, which on a GPU would be a round trip to the host.
-#include <cstring>
-
 #include "core/compiler/graph/access.h"
 #include "core/compiler/optimize/passes.h"
+#include "core/compiler/optimize/single_values.h"
 
 namespace tenon {
 namespace {
 
 class LoopCounter {
  public:
-  explicit LoopCounter(Graph& graph) : graph_(graph), first_(graph.scalars.Index(0)) {}
+  explicit LoopCounter(Graph& graph)
+      : graph_(graph), first_(graph.scalars.Index(0)), values_(graph) {}
 
   void Visit(Block& block) {
     for (Node& node : std::exchange(block.nodes, {})) {
       for (Block& inner : node.blocks) Visit(inner);
-      Remember(node);
+      values_.Remember(node);
       if (auto* loop = std::get_if<While>(&node.op)) {
         if (const std::optional<Scalar> count = Count(node, loop->carried)) {
           loop->is_counted = true;
@@ -27,33 +27,11 @@ class LoopCounter {
   }
 
  private:
-  void Remember(const Node& node) {
-    const auto* stage = std::get_if<Stage>(&node.op);
-    if (stage == nullptr || !stage->is_map()) return;
-    const Store& store = stage->stores[0];
-    if (graph_.elements(store.tensor) == 1) values_[store.tensor] = store.value;
-  }
-
-  Scalar LoadOnly(TensorId tensor) const {
-    return LoadAt(graph_.type(tensor).element, tensor, first_);
-  }
-
-  // What defines a tensor of one element, as far as that is known.
-  Scalar Definition(TensorId tensor) const {
-    if (const auto& bytes = graph_.tensors[tensor].constant) {
-      uint64_t bits = 0;
-      std::memcpy(&bits, bytes->data(), bytes->size());
-      return graph_.scalars.Bits(graph_.type(tensor).element, bits);
-    }
-    const auto found = values_.find(tensor);
-    return found == values_.end() ? LoadOnly(tensor) : found->second;
-  }
-
   std::optional<Scalar> Count(const Node& node, const Tensors& carried) const {
     const Block& condition = node.blocks[0];
     if (condition.nodes.size() != 1 || condition.nodes[0].outputs != condition.results)
       return std::nullopt;
-    const Scalar test = Definition(condition.results[0]);
+    const Scalar test = values_.Definition(condition.results[0]);
     if (test->opcode != Opcode::kLt && test->opcode != Opcode::kLtU) return std::nullopt;
     const Scalar counter = test->operands[0];
     const Scalar bound = test->operands[1];
@@ -65,11 +43,12 @@ class LoopCounter {
         BitWidth(counter.type()) < 8 || !is_carried(counter) ||
         graph_.elements(LoadedTensor(counter)) != 1 ||
         std::ranges::any_of(Loads({bound}), is_carried) ||
-        Definition(node.blocks[1].results[place(counter)]) != counter + 1) {
+        values_.Definition(node.blocks[1].results[place(counter)]) != counter + 1) {
       return std::nullopt;
     }
     const TensorId initial = node.operands[place(counter)];
-    const Scalar start = IsConstant(Definition(initial)) ? Definition(initial) : LoadOnly(initial);
+    const Scalar start = IsConstant(values_.Definition(initial)) ? values_.Definition(initial)
+                                                                 : values_.LoadOnly(initial);
     const Scalar steps = MinU(ConvertU(bound - start, ScalarType::kI64), INT64_MAX);
     return Select(Apply(test->opcode, ScalarType::kBool, {start, bound}), steps, 0);
   }
@@ -83,7 +62,7 @@ class LoopCounter {
 
   Graph& graph_;
   Scalar first_;
-  HashMap<TensorId, Scalar> values_;
+  SingleValues values_;
 };
 
 }  // namespace

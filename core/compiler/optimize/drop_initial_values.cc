@@ -1,11 +1,11 @@
 // A scan's stacked outputs start as zeros, which no one ever sees. Filling them costs as much
 // memory traffic as the scan's own stores, and on a large machine puts every page far from the core
 // that goes on to use it.
-#include <cstring>
 #include <utility>
 
 #include "core/compiler/graph/access.h"
 #include "core/compiler/optimize/passes.h"
+#include "core/compiler/optimize/single_values.h"
 
 namespace tenon {
 namespace {
@@ -16,23 +16,19 @@ struct Induction {
   int64_t step = 0;
 };
 
-// For each tensor of one element that a Map stores, its value.
-using Definitions = HashMap<TensorId, Scalar>;
-
 // Finds inductions among the integers of one loop. It knows only those that never leave
 // [0, INT32_MAX], where nothing wraps and every type of 32 bits or more reads alike.
 class InductionFinder {
  public:
-  InductionFinder(const Graph& graph, const Definitions& definitions, const Node& loop,
-                  int64_t count)
-      : graph_(graph), definitions_(definitions), count_(count) {
+  InductionFinder(const Graph& graph, const SingleValues& values, const Node& loop, int64_t count)
+      : graph_(graph), values_(values), count_(count) {
     const Tensors& carried = std::get<While>(loop.op).carried;
     for (size_t i = 0; i < carried.size(); ++i) {
-      const auto next = definitions.find(loop.blocks[1].results[i]);
-      if (next == definitions.end() || !IsWideInteger(next->second.type())) continue;
-      const Scalar own = LoadAt(next->second.type(), carried[i], next->second.graph().Index(0));
+      if (graph.elements(carried[i]) != 1 || !IsWideInteger(graph.type(carried[i]).element))
+        continue;
+      const Scalar next = values.Definition(loop.blocks[1].results[i]);
       const std::optional<Induction> start = OfTensor(loop.operands[i]);
-      if (start && start->step == 0 && next->second == own + 1) {
+      if (start && start->step == 0 && next == values.LoadOnly(carried[i]) + 1) {
         counters_[carried[i]] = {start->first, 1};
       }
     }
@@ -58,14 +54,9 @@ class InductionFinder {
 
   std::optional<Induction> OfTensor(TensorId tensor) {
     if (const auto found = counters_.find(tensor); found != counters_.end()) return found->second;
-    if (const auto found = definitions_.find(tensor); found != definitions_.end()) {
-      return Of(found->second);
-    }
-    const auto& bytes = graph_.tensors[tensor].constant;
-    if (bytes == nullptr || graph_.elements(tensor) != 1) return std::nullopt;
-    int64_t value = 0;
-    std::memcpy(&value, bytes->data(), bytes->size());
-    return IsSmall(value) ? std::optional(Induction{value}) : std::nullopt;
+    if (graph_.elements(tensor) != 1) return std::nullopt;
+    const Scalar value = values_.Definition(tensor);
+    return value == values_.LoadOnly(tensor) ? std::nullopt : Of(value);
   }
 
   std::optional<Induction> Derive(Scalar x) {
@@ -110,7 +101,7 @@ class InductionFinder {
   }
 
   const Graph& graph_;
-  const Definitions& definitions_;
+  const SingleValues& values_;
   const int64_t count_;
   HashMap<TensorId, Induction> counters_;
   HashMap<Scalar, std::optional<Induction>> known_;
@@ -140,15 +131,12 @@ bool WritesEveryRow(const Graph& graph, const Stage& stage, int64_t count,
 
 class InitialValueDropper {
  public:
-  explicit InitialValueDropper(Graph& graph) : graph_(graph) {}
+  explicit InitialValueDropper(Graph& graph) : graph_(graph), values_(graph) {}
 
   void Visit(Block& block) {
     for (Node& node : std::exchange(block.nodes, {})) {
       for (Block& inner : node.blocks) Visit(inner);
-      const auto* stage = std::get_if<Stage>(&node.op);
-      if (stage != nullptr && stage->is_map() && graph_.elements(node.outputs[0]) == 1) {
-        definitions_[stage->stores[0].tensor] = stage->stores[0].value;
-      }
+      values_.Remember(node);
       if (const std::optional<int64_t> count = KnownCount(node)) Drop(node, *count, block);
       block.nodes.push_back(std::move(node));
     }
@@ -158,9 +146,8 @@ class InitialValueDropper {
   std::optional<int64_t> KnownCount(const Node& node) const {
     const auto* loop = std::get_if<While>(&node.op);
     if (loop == nullptr || !loop->is_counted) return std::nullopt;
-    const auto& bytes = graph_.tensors[node.blocks[0].results[0]].constant;
-    int64_t count = 0;
-    if (bytes != nullptr) std::memcpy(&count, bytes->data(), sizeof count);
+    const Scalar value = values_.Definition(node.blocks[0].results[0]);
+    const int64_t count = IsConstant(value) ? IntegerValue(value) : 0;
     return count > 1 && count <= INT32_MAX ? std::optional(count) : std::nullopt;
   }
 
@@ -168,7 +155,7 @@ class InitialValueDropper {
     const Tensors& carried = std::get<While>(loop.op).carried;
     const Block& body = loop.blocks[1];
     const HashMap<TensorId, int> readers = CountReaders(body);
-    InductionFinder inductions(graph_, definitions_, loop, count);
+    InductionFinder inductions(graph_, values_, loop, count);
     for (const Node& node : body.nodes) {
       const auto* update = std::get_if<Stage>(&node.op);
       if (update == nullptr || update->updated.size() != 1) continue;
@@ -183,7 +170,7 @@ class InitialValueDropper {
   }
 
   Graph& graph_;
-  Definitions definitions_;
+  SingleValues values_;
 };
 
 }  // namespace

@@ -1,18 +1,16 @@
 #include "core/runtime/gpu/gpu_code.h"
 
 #include <algorithm>
-#include <atomic>
 #include <iterator>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/status.h"
-#include "core/base/threads.h"
 #include "core/runtime/constants.h"
-#include "core/runtime/exception.h"
 #include "core/runtime/gpu/launch_window.h"
 #include "core/runtime/profile.h"
+#include "core/runtime/run_each.h"
 
 namespace tenon::gpu {
 namespace {
@@ -80,15 +78,8 @@ Result GpuCode::ChangeNode(GraphExecHandle graph, NodeHandle node, int kernel,
 
 // The driver's compiler is most of a cold compile's time.
 absl::Status GpuCode::LoadModules(int threads) {
-  std::vector<absl::Status> outcomes(modules_.size());
-  std::atomic<size_t> next = 0;
-  RunOnThreads(std::min<int64_t>(threads, std::ssize(modules_)), [&] {
-    for (size_t i = next++; i < outcomes.size(); i = next++) {
-      outcomes[i] = CatchExceptions([&] { return context_.Use([&] { return LoadModule(i); }); });
-    }
-  });
-  for (const absl::Status& outcome : outcomes) TENON_RETURN_IF_ERROR(outcome);
-  return absl::OkStatus();
+  const auto load = [&](size_t index) { return context_.Use([&] { return LoadModule(index); }); };
+  return RunEach(std::min<int64_t>(threads, std::ssize(modules_)), modules_.size(), load);
 }
 
 absl::Status GpuCode::LoadModule(size_t index) {
