@@ -20,7 +20,7 @@ BUILD = ROOT / "build"
 STAMPS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tenon-dev" / "tidy"
 TIDY = ["clang-tidy-22", "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<](.+?)[">]', re.MULTILINE)
-PRECOMPILED = re.compile(r" (-fpch-preprocess|-include(-pch)? \S+|-I\S+/pch)(?= )")
+PRECOMPILED = re.compile(r" (-fpch-\S+|-include(-pch)? \S+|-I\S+/pch)(?= )")
 SHELL_SCRIPTS = {
     ROOT / "dev",
     ROOT / ".ci/run",

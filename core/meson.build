@@ -11,6 +11,9 @@ core_args = ['-Wno-array-bounds']
 # checkout. The definition tells them apart.
 if meson.get_compiler('cpp').get_id() == 'clang'
   core_args += ['-Xclang', '-fno-pch-timestamp', '-DTENON_BUILD_FOLDER="@0@"'.format(meson.project_build_root())]
+else
+  # A compiler cache that goes by an object's listed dependencies must see the precompiled ones too.
+  core_args += ['-fpch-deps']
 endif
 
 core_library = static_library(
