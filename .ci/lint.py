@@ -35,6 +35,7 @@ BANNED = {
     "absl::StrAppendFormat": "Format",
     "absl::flat_hash_map": "HashMap",
     "absl::flat_hash_set": "HashSet",
+    "directory_iterator": "os::ListFolder",
 }
 
 
@@ -123,7 +124,7 @@ def check_plugin_sources(files: list[Path]) -> bool:
         faults += [
             f"{file}: use {BANNED[name]}, not {name}"
             for name in BANNED
-            if name + "(" in text or name + "<" in text
+            if re.search(rf"{name}( \w+)?[(<]", text)
         ]
         for match in TYPE.finditer(text) if file.suffix == ".h" else []:
             namespace, name = ["", *NAMESPACE.findall(text, 0, match.start())][-1], match[1]

@@ -12,6 +12,7 @@
 #include <string_view>
 
 #include "loader/wheels.h"
+#include "os/folders.h"
 #include "os/os.h"
 
 namespace tenon::loader {
@@ -123,17 +124,19 @@ void Consider(Manifest candidate, Discovery& discovery) {
 
 // Manifests, then libraries, each by name: the order never depends on the file system.
 std::vector<fs::path> CandidatesIn(const fs::path& folder, std::error_code& error) {
-  std::vector<fs::path> files;
-  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
-    const fs::path& file = entry->path();
+  std::vector<fs::path> manifests;
+  std::vector<fs::path> libraries;
+  for (const fs::path& file : os::ListFolder(folder, &error)) {
     // Editors and archivers leave hidden files beside the real ones.
     if (file.filename().native().starts_with('.')) continue;
-    if (IsManifest(file) || PlatformOfLibrary(file)) files.push_back(file);
+    if (IsManifest(file)) {
+      manifests.push_back(file);
+    } else if (PlatformOfLibrary(file)) {
+      libraries.push_back(file);
+    }
   }
-  const auto libraries = std::partition(files.begin(), files.end(), IsManifest);
-  std::sort(files.begin(), libraries);
-  std::sort(libraries, files.end());
-  return files;
+  manifests.insert(manifests.end(), libraries.begin(), libraries.end());
+  return manifests;
 }
 
 void Search(const Place& place, Discovery& discovery) {

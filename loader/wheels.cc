@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "os/folders.h"
 #include "os/os.h"
 
 namespace tenon::loader {
@@ -12,17 +13,6 @@ namespace fs = std::filesystem;
 // Below a plugin without a manifest, so that installing a wheel changes no default.
 constexpr int kWheelPriority = -1;
 
-// By name. None if the folder cannot be read.
-std::vector<fs::path> Entries(const fs::path& folder) {
-  std::vector<fs::path> entries;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
-    entries.push_back(entry->path());
-  }
-  std::sort(entries.begin(), entries.end());
-  return entries;
-}
-
 std::vector<fs::path> SitePackages(const fs::path& loader_library) {
   std::vector<fs::path> sites;
   const fs::path prefix = loader_library.parent_path().parent_path();
@@ -30,7 +20,7 @@ std::vector<fs::path> SitePackages(const fs::path& loader_library) {
   for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
     const fs::path environment = os::Variable(variable);
     if (!environment.is_absolute()) continue;
-    for (const fs::path& python : Entries(environment / "lib")) {
+    for (const fs::path& python : os::ListFolder(environment / "lib")) {
       if (python.filename().native().starts_with("python3"))
         sites.push_back(python / "site-packages");
     }
@@ -64,8 +54,8 @@ std::vector<fs::path> WheelFolders(const fs::path& loader_library) {
 
 std::vector<Manifest> PluginsOfWheels(const fs::path& folder) {
   std::vector<Manifest> plugins;
-  for (const fs::path& package : Entries(folder)) {
-    const std::vector<fs::path> files = Entries(package);
+  for (const fs::path& package : os::ListFolder(folder)) {
+    const std::vector<fs::path> files = os::ListFolder(package);
     const auto library = std::ranges::find_if(files, IsPluginLibrary);
     if (library == files.end()) continue;
     plugins.push_back({.name = package.filename(),

@@ -1,4 +1,3 @@
-#include <dirent.h>
 #include <link.h>
 #include <pthread.h>
 #include <sched.h>
@@ -12,8 +11,8 @@
 #include <cstring>
 #include <fstream>
 #include <map>
-#include <memory>
 
+#include "os/folders.h"
 #include "os/os.h"
 
 // The linker's name for the header of the library that this code is in.
@@ -65,14 +64,10 @@ int64_t CpusInQuota() {
   return cpus;
 }
 
-// Such as "node1", or empty on a system without NUMA. std::filesystem's iterator would end the
-// process if memory ran out.
+// Such as "node1", or empty on a system without NUMA.
 std::string MemoryNodeOf(int cpu) {
-  const std::string path = "/sys/devices/system/cpu/cpu" + std::to_string(cpu);
-  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
-  if (folder == nullptr) return "";
-  while (const dirent* entry = readdir(folder.get())) {
-    if (std::string_view(entry->d_name).starts_with("node")) return entry->d_name;
+  for (const auto& entry : ListFolder("/sys/devices/system/cpu/cpu" + std::to_string(cpu))) {
+    if (entry.filename().native().starts_with("node")) return entry.filename();
   }
   return "";
 }

@@ -4,7 +4,7 @@ kit_settings = {'install': true, 'install_dir': lib_dir / 'tenon' / 'kit', 'inst
 
 os_library = static_library(
   'tenon_os',
-  is_macos ? 'macos.cc' : 'linux.cc',
+  ['folders.cc', is_macos ? 'macos.cc' : 'linux.cc'],
   include_directories: root_include,
   dependencies: threads,
   gnu_symbol_visibility: 'inlineshidden',

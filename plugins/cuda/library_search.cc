@@ -11,6 +11,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/status.h"
+#include "os/folders.h"
 #include "os/os.h"
 
 namespace tenon {
@@ -35,13 +36,9 @@ std::vector<int> UsableMajors(int driver_version, int compute_capability) {
 
 // The entries of `folder` whose names start with `prefix`, in order.
 Paths Entries(const Path& folder, absl::string_view prefix = "") {
-  Paths paths;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    if (absl::StartsWith(entry->path().filename().native(), prefix)) paths.push_back(entry->path());
-  }
-  std::ranges::sort(paths);
+  Paths paths = os::ListFolder(folder);
+  std::erase_if(
+      paths, [&](const Path& path) { return !absl::StartsWith(path.filename().native(), prefix); });
   return paths;
 }
 
