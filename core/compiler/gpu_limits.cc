@@ -2,6 +2,7 @@
 
 #include "core/base/dense.h"
 #include "core/base/status.h"
+#include "core/compiler/gpu_block.h"
 
 namespace tenon {
 namespace {
@@ -12,7 +13,7 @@ absl::Status CheckLaunch(const Kernel& kernel, const GpuLimits& gpu) {
     int64_t needed;
     int64_t most;
   } limits[] = {
-      {"buffers", kernel.arguments, 480},
+      {"buffers", kernel.arguments, kMaxKernelBuffers},
       {"threads in a block", kernel.threads, 1024},
       {"bytes of shared memory", kernel.scratch_bytes, gpu.shared_bytes},
       {"blocks", kernel.tasks, INT32_MAX},

@@ -14,6 +14,7 @@ core_sources += files(
   'cost.cc',
   'device_program.cc',
   'dump.cc',
+  'gpu_block.cc',
   'gpu_limits.cc',
   'labels.cc',
   'matrix_units.cc',

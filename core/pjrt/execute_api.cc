@@ -67,7 +67,8 @@ absl::Status AddContexts(const ExecuteArgs& args, size_t first, absl::Span<Argum
   const PJRT_ExecuteOptions options = WholeOptions(args.options);
   std::vector<std::shared_ptr<CallContext>> contexts(lists.size());
   for (size_t i = 0; i < lists.size(); ++i) {
-    lists[i].context = contexts[i] = std::make_shared<CallContext>();
+    contexts[i] = std::make_shared<CallContext>();
+    lists[i].context = contexts[i];
     CallContext& context = *contexts[i];
     TENON_RETURN_IF_ERROR(ReadCallbacks(options, i, context));
     if (ReportsResultSizes(args.executable->executable.program->plan)) {

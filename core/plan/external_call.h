@@ -42,7 +42,9 @@ struct Exchange {
   // Whether the call only starts it. Its operands and results are then in use until an AwaitStep.
   bool overlaps = false;
 
-  bool is_by_library() const { return kind >= Kind::kAllGather; }
+  bool is_by_library() const {
+    return kind == Kind::kAllGather || kind == Kind::kAllReduce || kind == Kind::kReduceScatter;
+  }
 };
 
 struct ExternalCall {

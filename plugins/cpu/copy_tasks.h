@@ -8,6 +8,7 @@
 
 namespace tenon {
 
+// A shorter copy ends before a worker would wake.
 inline constexpr int64_t kMinParallelCopyBytes = 256 << 10;
 inline constexpr int64_t kCopyTaskBytes = 16 << 10;
 

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <atomic>
 #include <cmath>
 #include <cstring>
 #include <string>
@@ -29,9 +28,7 @@ namespace orc = llvm::orc;
 // The system is asked only when a kernel is about to use AMX, since its consent makes every signal
 // stack of the process need more room.
 int32_t RequestAmx() {
-  static std::atomic<bool> is_refused = false;
-  static std::atomic<bool> is_granted = false;
-  if (!is_granted && !is_refused) (os::RequestAmx() ? is_granted : is_refused) = true;
+  static const bool is_granted = os::RequestAmx();
   return is_granted ? 1 : 0;
 }
 
@@ -155,7 +152,8 @@ absl::StatusOr<LinkedKernels> LinkKernels(const Plan& plan) {
   std::shared_ptr<LinkedKernels> shared = latest_plan == &plan ? latest.lock() : nullptr;
   if (shared == nullptr) {
     TENON_ASSIGN_OR_RETURN(LinkedKernels linked, LinkAnew(plan));
-    latest = shared = std::make_shared<LinkedKernels>(std::move(linked));
+    shared = std::make_shared<LinkedKernels>(std::move(linked));
+    latest = shared;
     latest_plan = &plan;
   }
   return LinkedKernels{shared->entries, shared};

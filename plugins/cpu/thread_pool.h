@@ -21,6 +21,7 @@ class ThreadPool {
   // Runs the tasks from `begin` up to `end`. `thread` is 0 for the caller, and below `threads`.
   using Body = absl::FunctionRef<void(int thread, int64_t begin, int64_t end)>;
 
+  // The pieces that idle threads can take from a late one.
   static constexpr int64_t kMaxChunksPerShare = 8;
 
   // `threads` counts the caller. The others start with the first job. If they fill several `nodes`,

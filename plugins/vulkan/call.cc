@@ -11,7 +11,6 @@ namespace {
 std::atomic<int> calls_in_progress = 0;
 std::atomic<bool> is_exiting = false;
 
-// Unlike CheckNotForked, it needs no memory.
 }  // namespace
 
 absl::Status CheckMayCall() {

@@ -35,7 +35,8 @@ class BufferSharing {
   // The variable that stands for all those in its buffer.
   VariableId Find(VariableId variable) {
     while (merged_into_[variable] != variable) {
-      variable = merged_into_[variable] = merged_into_[merged_into_[variable]];
+      merged_into_[variable] = merged_into_[merged_into_[variable]];  // Halves the path.
+      variable = merged_into_[variable];
     }
     return variable;
   }

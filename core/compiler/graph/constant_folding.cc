@@ -159,9 +159,10 @@ Scalar SimplifyFloatByConstant(Opcode opcode, Scalar x, Scalar constant) {
   if (opcode == kMul && value == 1) return x;
   if (opcode == kAdd && value == 0 && std::signbit(value)) return x;
   if (opcode == kSub && value == 0 && !std::signbit(value)) return x;
+  constexpr int kMaxExponent = 120;  // The inverse is then a normal f32.
   int exponent = 0;
   const bool has_exact_inverse =
-      std::abs(std::frexp(value, &exponent)) == 0.5 && std::abs(exponent) < 120;
+      std::abs(std::frexp(value, &exponent)) == 0.5 && std::abs(exponent) < kMaxExponent;
   if (opcode == kDiv && has_exact_inverse) return x * (1 / value);
   return {};
 }

@@ -11,7 +11,8 @@ int64_t ProductOf(absl::Span<const int64_t> extents, absl::Span<const int> axes)
 }
 
 std::optional<MatrixAxes> AsMatrixProduct(const Stage& stage) {
-  constexpr double kMinMultiplies = 2048;
+  constexpr double kMinMultiplies = 2048;  // Fewer do not repay packing.
+  constexpr int64_t kMinLongSide = 8;      // In elements: about a vector.
   if (!stage.is_contraction() || !stage.stores.empty()) return std::nullopt;
   const Scalars& factors = stage.folds[0].elements;
   MatrixAxes axes;
@@ -23,19 +24,24 @@ std::optional<MatrixAxes> AsMatrixProduct(const Stage& stage) {
   const int64_t rows = ProductOf(stage.parallel, axes.of_factor[0]);
   const int64_t columns = ProductOf(stage.parallel, axes.of_factor[1]);
   const double multiplies = static_cast<double>(rows * columns) * Product(stage.serial);
-  if (std::min(rows, columns) < 2 || std::max(rows, columns) < 8 || multiplies < kMinMultiplies) {
-    return std::nullopt;
-  }
+  const bool reuses_both_factors = rows > 1 && columns > 1;
+  const bool is_large = std::max(rows, columns) >= kMinLongSide && multiplies >= kMinMultiplies;
+  if (!reuses_both_factors || !is_large) return std::nullopt;
   return axes;
 }
 
 std::optional<MatrixAxes> AsTiledProduct(const Stage& stage) {
+  // The smallest tile has a thread for each of 16 x 16 results, and takes 16 steps at a time.
+  constexpr int64_t kSide = 16;
+  constexpr int64_t kMinBusyThreads = kSide * kSide / 4;
+  constexpr int64_t kMinSteps = kSide / 2;
   std::optional<MatrixAxes> axes = AsMatrixProduct(stage);
   if (!axes) return std::nullopt;
   const int64_t rows = ProductOf(stage.parallel, axes->of_factor[0]);
   const int64_t columns = ProductOf(stage.parallel, axes->of_factor[1]);
-  const bool fills = std::min<int64_t>(rows, 16) * std::min<int64_t>(columns, 16) >= 64;
-  return fills && Product(stage.serial) >= 8 ? axes : std::nullopt;
+  const int64_t busy_threads = std::min(rows, kSide) * std::min(columns, kSide);
+  return busy_threads >= kMinBusyThreads && Product(stage.serial) >= kMinSteps ? axes
+                                                                               : std::nullopt;
 }
 
 }  // namespace tenon

@@ -7,6 +7,7 @@
 namespace tenon {
 
 int64_t WorkPerPoint(const Stage& stage) {
+  // These are in instructions. The cap keeps the work of a whole stage from overflowing.
   constexpr int64_t kMemoryAccess = 4;
   constexpr int64_t kSortedElement = 512;
   constexpr int64_t kMaxWork = 4096;

@@ -11,6 +11,7 @@ namespace {
 // A product with fewer rows or columns is better off with its vectors along the summed axis, which
 // only the pairs of i16 allow.
 constexpr int64_t kMinSide = 5;
+constexpr int64_t kMinTerms = 8;  // A shorter sum would be mostly padding.
 
 int TermBits(const MatrixUnit& unit) { return Info(unit.factors).bits; }
 
@@ -41,7 +42,7 @@ int64_t LargestMagnitude(Scalar x) {
 bool IsLargeEnough(const Stage& product, const MatrixAxes& axes, const MatrixUnit& unit) {
   const int64_t side = std::min(ProductOf(product.parallel, axes.of_factor[0]),
                                 ProductOf(product.parallel, axes.of_factor[1]));
-  const int64_t least_length = std::max<int64_t>(StepTerms(unit) / 2, 8);
+  const int64_t least_length = std::max(StepTerms(unit) / 2, kMinTerms);
   return product.serial.back() >= least_length &&
          (side >= kMinSide || unit.id == MatrixUnit::Id::kPairs);
 }

@@ -67,7 +67,8 @@ struct Site {
     Sizes right(sizes[1].size(), kAtBound);
     for (size_t i = 0; i < left_axes.size(); ++i) {
       const ValueId size = b.Join(sizes[0][left_axes[i]], sizes[1][right_axes[i]]);
-      left[left_axes[i]] = right[right_axes[i]] = size;
+      left[left_axes[i]] = size;
+      right[right_axes[i]] = size;
     }
     op.operands[0] = b.Fill(op.operands[0], left, Zero(0));
     op.operands[1] = b.Fill(op.operands[1], right, Zero(1));

@@ -205,7 +205,8 @@ Array AlongAxis(ArrayBuilder& arrays, const Array& x, int axis,
   const Array lines = transform(
       arrays.Reshape(strips, {split[0] * split[3], dims[axis], outer_width * inner_width}));
   Dims transformed = strips.dims();
-  transformed[2] = dims[axis] = Length(lines);
+  transformed[2] = Length(lines);
+  dims[axis] = Length(lines);
   return arrays.Reshape(arrays.Transpose(arrays.Reshape(lines, transformed), exchange), dims);
 }
 

@@ -32,8 +32,9 @@ std::optional<std::pair<int, int>> WideAxes(const Node& node) {
   const auto [shorter, longer] = std::minmax({extent(first), extent(second)});
   const int64_t depth = Product(stage->serial);
   const int64_t least_bytes = depth <= kMaxShallowDepth ? kMinFusedBytes : kMinDeepBytes;
-  const bool is_wide = shorter >= std::max(kMinSide, 2 * depth) && longer >= 4 * depth &&
-                       ResultBytes(*stage) >= least_bytes;
+  // The result is at least twice the size of one factor, and four times that of the other.
+  const bool dwarfs_factors = shorter >= 2 * depth && longer >= 4 * depth;
+  const bool is_wide = dwarfs_factors && shorter >= kMinSide && ResultBytes(*stage) >= least_bytes;
   return is_wide ? std::optional(std::pair(first, second)) : std::nullopt;
 }
 

@@ -15,6 +15,8 @@ constexpr int64_t kGpuChunk = 8;
 constexpr int64_t kCpuChunk = 512;
 // In elements. Sorting so many takes several times as long as waking a thread does.
 constexpr int64_t kMinCpuPiece = 16 << 10;
+// In elements. Positions reach a few times the length of a row, and must then fit an i32.
+constexpr int64_t kMaxNarrowLength = 1 << 29;
 
 // The runs that the passes start from.
 struct Runs {
@@ -47,7 +49,7 @@ class SortExpander {
         length_(runs.count * runs.length),
         keep_(is_gpu ? ordering_.keep : length_),
         chunk_(is_gpu ? kGpuChunk : std::min(kCpuChunk, runs.length)),
-        type_(length_ < (1 << 29) ? ScalarType::kI32 : ScalarType::kI64) {}
+        type_(length_ < kMaxNarrowLength ? ScalarType::kI32 : ScalarType::kI64) {}
 
   std::vector<Stage> Expand() && {
     if (is_gpu_) {

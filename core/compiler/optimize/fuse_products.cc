@@ -19,14 +19,14 @@ namespace {
 // The least size of a wide tensor, in bytes, that is worth computing twice.
 constexpr int64_t kMinRecomputedBytes = 16 << 20;
 
-constexpr int64_t kMinTiles = 8;
+constexpr int64_t kMinTiles = 8;  // With fewer, threads would get uneven shares.
 // In rows. A tile is a few vectors wide, and as high as its product is deep, so that the other
 // factor is not read too often.
 constexpr int64_t kMinTileRows = 64;
 constexpr int64_t kMaxTileRows = 256;
 constexpr int64_t kMinTileColumns = 128;
 
-constexpr size_t kMaxGroupStages = 24;
+constexpr size_t kMaxGroupStages = 24;  // These two bound the time that compiling takes.
 constexpr int kMaxAbsorbedStages = 8;
 
 bool IsSink(const TiledStage& tiled) {

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/compiler/gpu_block.h"
 #include "core/compiler/graph/access.h"
 #include "core/compiler/graph/partial_folds.h"
 #include "core/compiler/graph/products.h"
@@ -40,13 +41,14 @@ struct SweepLimits {
 SweepLimits LimitsOf(const Target& target) {
   // Without a matrix unit, narrow factors are widened in registers, and a fourth tile would spill.
   const int64_t tiles = kMaxFoldTiles + kMaxWideProducts - (target.matrix_units.empty() ? 1 : 0);
-  // A block's WMMA fragments span a whole tile, and those GPUs have registers enough.
-  const bool has_wmma = std::ranges::any_of(target.matrix_units, [](const MatrixUnit& unit) {
-    return unit.form == MatrixUnit::Form::kWmma11 || unit.form == MatrixUnit::Form::kWmma12;
-  });
+  int least_columns = kLeastPlainTileColumns;
+  for (const MatrixUnit& unit : target.matrix_units) {
+    if (unit.form == MatrixUnit::Form::kCooperative) continue;  // Sweeps do not use those.
+    least_columns = std::max(least_columns, LeastTileColumns(unit, *target.gpu));
+  }
   return {.width = target.gpu->shared_bytes < kWideSharedBytes ? kTileSide : kMaxWidth,
           .tiles = tiles,
-          .least_columns = has_wmma ? kTileSide : kTileSide / 2};
+          .least_columns = least_columns};
 }
 
 bool IsFold(const TiledStage& tiled) { return tiled.folds_rows() || tiled.folds_columns(); }

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/base/hash_table.h"
+#include "core/compiler/gpu_block.h"
 #include "core/compiler/graph/access.h"
 #include "core/compiler/graph/products.h"
 #include "core/compiler/graph/work.h"
@@ -13,8 +14,8 @@
 namespace tenon {
 namespace {
 
-constexpr int64_t kMaxGroupCost = 1000;
-constexpr size_t kMaxGroupTensors = 400;  // A GPU kernel takes only so many buffers.
+constexpr int64_t kMaxGroupCost = 1000;  // In instructions. A longer kernel is slow to compile.
+// Of short rows taken together: they stay in the nearest cache.
 constexpr int64_t kIdealRowPoints = 4 << 10;
 
 struct Limits {
@@ -151,7 +152,7 @@ class Grouper {
     const size_t tensors = inputs.size() + AllStores(stage).size();
     const auto has_room = [&](int place) {
       return place >= 0 && slots_[place].cost + cost <= kMaxGroupCost &&
-             slots_[place].tensors + tensors <= kMaxGroupTensors;
+             slots_[place].tensors + tensors <= kMaxFusedTensors;
     };
     int place = -1;
     for (TensorId input : inputs) place = std::max(place, ProducerOf(input));

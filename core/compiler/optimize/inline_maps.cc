@@ -12,9 +12,11 @@
 namespace tenon {
 namespace {
 
+// How often an element may be computed, on average, in place of being stored and loaded.
 constexpr double kCheapRepeats = 4;
-constexpr double kFewEvaluations = 64;
-constexpr size_t kMaxCopies = 32;
+constexpr double kCostlyRepeats = 1.25;  // Once, with some overlap at edges.
+constexpr double kFewEvaluations = 64;   // In all. They cost less than a kernel of their own.
+constexpr size_t kMaxCopies = 32;        // Of a costly map's code.
 // Code generation is more than linear in the length of a block.
 constexpr int64_t kMaxStageCost = 700;
 constexpr double kAssumedTripCount = 1024;
@@ -128,7 +130,8 @@ class Inliner {
     TensorFacts& facts = facts_[store.tensor];
     const int64_t elements = graph_.elements(store.tensor);
     facts.is_map = true;
-    facts.own_cost = facts.full_cost = Cost(Reachable({store.value}));
+    facts.own_cost = Cost(Reachable({store.value}));
+    facts.full_cost = facts.own_cost;
     facts.is_view = IsView(map);
     for (Scalar load : Loads({store.value})) {
       const TensorFacts& source = facts_[LoadedTensor(load)];
@@ -231,8 +234,8 @@ class Inliner {
       return use.root->loop_depth == loop_depth && reader.points() <= most_reads * map.points();
     };
     const bool is_cheap = facts.full_cost * std::ssize(facts.uses) <= kMaxUnpackingCost;
-    return is_cheap && facts.source_bytes <= bytes / 4 * 3 &&
-           std::ranges::all_of(facts.uses, reads_once);
+    const bool saves_a_quarter = facts.source_bytes <= bytes / 4 * 3;
+    return is_cheap && saves_a_quarter && std::ranges::all_of(facts.uses, reads_once);
   }
 
   bool ShouldInline(const Stage& stage, TensorId tensor, int loop_depth) const {
@@ -255,7 +258,7 @@ class Inliner {
     if (facts.full_cost <= kCheapCost) {
       return evaluations <= std::max(kCheapRepeats * elements, kFewEvaluations);
     }
-    return evaluations <= 1.25 * elements && facts.uses.size() <= kMaxCopies;
+    return evaluations <= kCostlyRepeats * elements && facts.uses.size() <= kMaxCopies;
   }
 
   void Inline(const Stage& map) {

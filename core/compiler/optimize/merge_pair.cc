@@ -63,8 +63,12 @@ void Append(std::vector<T>& to, const std::vector<T>& from) {
 
 // A fold along rows ends one row at a time, so its epilogue is not vectorised.
 bool EpilogueWouldBeSlow(const Stage& stage, const Stage& map) {
-  if (!FoldsAlongRows(stage) || AsMatrixProduct(stage) || map.points() < 8) return false;
-  return Cost(Reachable(Roots(map))) > 8 + Product(stage.serial) / 16;
+  constexpr int64_t kMinRows = 8;   // Fewer would not fill a vector anyway.
+  constexpr int64_t kJoinCost = 8;  // In instructions, of adding up a vector's lanes.
+  constexpr int64_t kLanes = 16;
+  if (!FoldsAlongRows(stage) || AsMatrixProduct(stage) || map.points() < kMinRows) return false;
+  const int64_t row_cost = Product(stage.serial) / kLanes + kJoinCost;
+  return Cost(Reachable(Roots(map))) > row_cost;
 }
 
 // `map` runs at each point where `stage` stores what `load` reads.

@@ -1,6 +1,7 @@
 // Chooses which stages to merge. A merged stage takes the place of one of its two parts, where
 // nothing in between depends on the move, so no cycle can form.
 #include "core/base/hash_table.h"
+#include "core/compiler/gpu_block.h"
 #include "core/compiler/graph/access.h"
 #include "core/compiler/optimize/library_product.h"
 #include "core/compiler/optimize/merge_pair.h"
@@ -9,12 +10,11 @@
 namespace tenon {
 namespace {
 
-constexpr int64_t kMaxMergedCost = 800;
+constexpr int64_t kMaxMergedCost = 800;  // In instructions. A longer body is slow to compile.
 // Of two stages together. They seldom share a third of their work, and trying takes long.
 constexpr int64_t kMaxCostWorthTrying = kMaxMergedCost * 3 / 2;
 constexpr size_t kMaxMergedStores = 48;
-constexpr size_t kMaxMergedLoads = 400;  // A GPU kernel takes only so many buffers.
-constexpr size_t kMaxCandidates = 8;
+constexpr size_t kMaxCandidates = 8;  // For each stage, so that the pass takes linear time.
 
 class Merger {
  public:
@@ -100,7 +100,7 @@ class Merger {
     std::optional<Stage> merged = MergePair(graph_, *earlier, stage);
     if (!merged || AllStores(*merged).size() > kMaxMergedStores ||
         Cost(Reachable(Roots(*merged))) > kMaxMergedCost ||
-        Loads(Roots(*merged)).size() > kMaxMergedLoads) {
+        Loads(Roots(*merged)).size() > kMaxFusedTensors) {
       return false;
     }
     if (AsLibraryProduct(*earlier, target_) && !StaysWithLibrary(*earlier, stage, *merged)) {

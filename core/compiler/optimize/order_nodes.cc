@@ -9,7 +9,7 @@
 namespace tenon {
 namespace {
 
-constexpr int64_t kSmallStagePoints = 64;
+constexpr int64_t kSmallStagePoints = 64;  // Such a stage runs as early as it can.
 
 // For each result of a block: the tensor whose memory it must end up in, if any.
 using Destinations = std::vector<std::optional<TensorId>>;

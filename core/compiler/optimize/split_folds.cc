@@ -1,5 +1,6 @@
 #include <bit>
 
+#include "core/compiler/gpu_block.h"
 #include "core/compiler/graph/access.h"
 #include "core/compiler/graph/partial_folds.h"
 #include "core/compiler/graph/products.h"
@@ -24,7 +25,8 @@ std::optional<CpuCut> CutOfProduct(const Stage& stage, const MatrixAxes& axes) {
   constexpr int64_t kLongSum = 2048;  // In steps.
   // A gradient of weights sums over a whole batch. Its pieces give each of 64 cores a block of
   // 128 x 128, while they are so long that two cores do not notice the joining.
-  constexpr int64_t kResultsForManyCores = 64 * 128 * 128;
+  constexpr int64_t kManyCores = 64;
+  constexpr int64_t kResultsForManyCores = kManyCores * 128 * 128;
   const int64_t results = Product(stage.parallel);
   const int64_t steps = Product(stage.serial);
   std::optional<CpuCut> cut;
@@ -33,7 +35,7 @@ std::optional<CpuCut> CutOfProduct(const Stage& stage, const MatrixAxes& axes) {
   } else if (results <= kFewResults && steps >= kLongSum) {
     cut = {.piece_steps = 512, .max_pieces = 16};
   }
-  const int64_t wanted = std::min<int64_t>(kResultsForManyCores / results, 64);
+  const int64_t wanted = std::min(kResultsForManyCores / results, kManyCores);
   const int64_t long_pieces = std::min(steps / kLongSum, wanted);
   if (long_pieces <= (cut ? cut->max_pieces : 1)) return cut;
   return CpuCut{.piece_steps = kLongSum, .max_pieces = long_pieces};
@@ -68,17 +70,17 @@ int64_t PiecesForCpu(const Stage& stage) {
 int64_t PiecesForGpu(const Stage& stage) {
   // Enough to fill a large GPU a few times.
   constexpr int64_t kBlocks = 512;
-  constexpr int64_t kThreads = kBlocks * 256;
+  constexpr int64_t kThreads = kBlocks * kBlockThreads;
   // The least steps that repay a piece, by who folds it.
   constexpr int64_t kThreadSteps = 32;
   constexpr int64_t kTileSteps = 256;
   constexpr int64_t kBlockSteps = 4096;
   constexpr int64_t kTileResults = 64 * 64;  // Of a typical tile.
-  constexpr int64_t kMinSharedRow = 16;      // In elements. A shorter row gets a single thread.
+  constexpr int64_t kMinGain = 4;  // How many times as many threads repay the further launches.
   const int64_t results = Product(stage.parallel);
   const int64_t steps = Product(stage.serial);
-  if (!CanCut(stage) || steps <= 4 * kThreadSteps) return 1;
-  if (stage.is_scan()) return 4 * results < kThreads ? steps / kThreadSteps : 1;
+  if (!CanCut(stage) || steps <= kMinGain * kThreadSteps) return 1;
+  if (stage.is_scan()) return kMinGain * results < kThreads ? steps / kThreadSteps : 1;
   if (AsTiledProduct(stage)) {
     return std::min(steps / kTileSteps, kBlocks / 2 / CeilDiv(results, kTileResults));
   }
@@ -134,15 +136,19 @@ int64_t PiecesForAccuracy(const Stage& stage, const Target& target) {
 
 // A length that divides the axis needs no guard, so one within a factor of two is preferred.
 int64_t PieceLength(int64_t extent, int64_t pieces) {
-  for (int64_t count = pieces; 2 * count > pieces && count > 1 && pieces - count < 1024; --count) {
+  constexpr int64_t kMaxTries = 1024;
+  const int64_t too_few = std::max({pieces / 2, pieces - kMaxTries, int64_t{1}});
+  for (int64_t count = pieces; count > too_few; --count) {
     if (extent % count == 0) return extent / count;
   }
   // On a short axis, the padding of the last piece would be much of the work.
   constexpr int64_t kShortAxis = 16;
   if (extent < kShortAxis) return 1;
   // Long pieces begin on a cache line, and hold whole vectors.
+  constexpr int64_t kAlignedSteps = 64;
+  constexpr int64_t kLongPiece = 64 * kAlignedSteps;  // Rounding then adds under 2%.
   const int64_t length = CeilDiv(extent, pieces);
-  return length >= 4096 ? RoundUp(length, 64) : length;
+  return length >= kLongPiece ? RoundUp(length, kAlignedSteps) : length;
 }
 
 class Splitter {

@@ -121,8 +121,8 @@ std::vector<int> AxesOfCopy(const TiledStage& reader, Scalar load, bool keeps_ba
 // Whether every tile would read the load's blocks in pieces that lie far apart, as one head's keys
 // do among those of the others.
 bool IsWorthGathering(const TiledStage& product, Scalar load, const std::vector<int>& axes) {
-  constexpr int64_t kMinRows = 512;
-  constexpr int64_t kMaxPieceBytes = 512;
+  constexpr int64_t kMinRows = 512;        // Enough tiles read the copy to repay it.
+  constexpr int64_t kMaxPieceBytes = 512;  // The prefetchers follow a longer piece.
   const Dims extents = product.stage.extents();
   const auto own = std::ranges::find(axes, product.column_axis()) + 1;
   const int64_t piece = ProductOf(extents, std::vector<int>(own, axes.end()));

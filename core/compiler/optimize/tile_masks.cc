@@ -158,7 +158,8 @@ class Prover {
     if (x.is_null()) return x;
     if (const auto found = exact_.find(x); found != exact_.end()) return found->second;
     const Scalar value = FindExact(x);
-    return exact_[x] = value;
+    exact_[x] = value;
+    return value;
   }
 
   Scalar FindExact(Scalar x) {
@@ -204,7 +205,8 @@ class Prover {
     if (x.is_null()) return x;
     if (const auto found = bound_.find(x); found != bound_.end()) return found->second;
     const Scalar bound = IsFloat(x.type()) ? FindBound(x) : BoundOfBits(x);
-    return bound_[x] = bound;
+    bound_[x] = bound;
+    return bound;
   }
 
   Scalar FindBound(Scalar x) {

@@ -12,8 +12,8 @@ namespace {
 
 constexpr int64_t kMaxRows = 4;                  // More run out of registers.
 constexpr int64_t kMinMatrixElements = 1 << 20;  // A smaller one is likely to be in a cache.
-constexpr int64_t kMinColumns = 256;
-constexpr int64_t kMaxEpilogueCost = 60;  // In instructions. Each row has its own copy.
+constexpr int64_t kMinColumns = 256;             // Shorter rows do not stream.
+constexpr int64_t kMaxEpilogueCost = 60;         // In instructions. Each row has its own copy.
 
 // The axis of the rows, if the stage is such a product.
 std::optional<int> FewRows(const Stage& stage) {

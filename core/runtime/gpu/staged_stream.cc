@@ -12,7 +12,7 @@ namespace tenon::gpu {
 namespace {
 
 constexpr int64_t kMinStagingBytes = 64 << 10;
-constexpr int64_t kPieceBytes = 2 << 20;
+constexpr int64_t kPieceBytes = 2 << 20;  // The host fills one piece while the GPU copies the last.
 
 int64_t PieceSize(int64_t piece, int64_t bytes) {
   return std::min(kPieceBytes, bytes - piece * kPieceBytes);

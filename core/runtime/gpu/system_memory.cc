@@ -7,7 +7,7 @@
 namespace tenon::gpu {
 namespace {
 
-constexpr int64_t kSystemReserveBytes = 128 << 20;
+constexpr int64_t kSystemReserveBytes = 128 << 20;  // For the driver and the rest of the host.
 
 // This counts the file cache, which the kernel gives up on demand and the driver reports as taken.
 int64_t AvailableSystemMemory() {

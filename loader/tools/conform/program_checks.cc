@@ -103,15 +103,18 @@ void Sums(const host::Client& client) {
 
 void RunningSums(const host::Client& client) {
   float sum = 0;
-  ExpectResult(
-      client, R"(
+  const auto running_sum = [&](auto i, auto j) {
+    sum = (j == 0 ? 0 : sum) + X(i, j);
+    return sum;
+  };
+  ExpectResult(client, R"(
     %y = "stablehlo.reduce_window"(%x, %zero) ({
       ^bb0(%a: tensor<f32>, %b: tensor<f32>):
         %c = stablehlo.add %a, %b : tensor<f32>
         stablehlo.return %c : tensor<f32>
     }) {window_dimensions = array<i64: 1, 1031>,
         padding = dense<[[0, 0], [1030, 0]]> : tensor<2x2xi64>} : (!X, tensor<f32>) -> !X)",
-      Matrix(kRows, kColumns, [&](auto i, auto j) { return sum = (j == 0 ? 0 : sum) + X(i, j); }));
+               Matrix(kRows, kColumns, running_sum));
 }
 
 void Product(const host::Client& client) {

@@ -7,11 +7,12 @@ namespace {
 
 // Adds the ends of the part of `axis` in which `test`, a comparison of indices, can go either way.
 void AddCuts(Scalar test, Scalar axis, std::set<int64_t>& cuts) {
+  constexpr int64_t kMaxEdge = 8;  // In steps. Over a wider part, cuts would remove few tests.
   const Scalar gap = test->operands[0] - test->operands[1];
   const int64_t stride = Stride(gap, axis->immediate).value_or(0);
   if (stride == 0) return;
   const Interval rest = (gap - axis * stride)->range;
-  if (rest.max - rest.min > 8 * std::abs(stride)) return;
+  if (rest.max - rest.min > kMaxEdge * std::abs(stride)) return;
   // Where the gap changes its sign.
   for (int64_t offset : {rest.min, rest.max}) {
     const int64_t cut = stride > 0 ? CeilDiv(std::max<int64_t>(-offset, 0), stride)
@@ -61,12 +62,15 @@ Nest Restrict(Stage stage, Box box) {
 
 std::vector<Stretch> Segments(const Nest& nest, int axis) {
   constexpr size_t kMaxCuts = 4;
-  constexpr int64_t kMaxCost = 60;  // Each segment has its own copy of the code.
+  constexpr int64_t kMaxCost = 60;   // Each segment has its own copy of the code.
+  constexpr int64_t kMinSteps = 24;  // A shorter axis leaves no whole vectors between its edges.
   ScalarGraph& graph = ScalarsOf(nest.stage);
   Stretch whole = nest.box[axis];
   whole.origin = graph.Index(0);
-  if (axis >= std::ssize(nest.stage.parallel) || whole.last != whole.size || whole.size < 24)
+  if (axis >= std::ssize(nest.stage.parallel) || whole.last != whole.size ||
+      whole.size < kMinSteps) {
     return {whole};
+  }
   const std::vector<Scalar> nodes = Reachable(Roots(nest.stage));
   std::set<int64_t> cuts;
   for (Scalar node : nodes) {
@@ -87,8 +91,8 @@ std::vector<Stretch> Segments(const Nest& nest, int axis) {
 
 Scalars EdgeTests(const Stage& stage, int axis) {
   constexpr size_t kMaxTests = 12;
-  constexpr int64_t kMaxCost = 120;
-  constexpr int64_t kMinPoints = 1024;
+  constexpr int64_t kMaxCost = 120;     // In instructions.
+  constexpr int64_t kMinPoints = 1024;  // Fewer do not repay the second copy.
   const std::vector<Scalar> nodes = Reachable(Roots(stage));
   if (stage.points() < kMinPoints || Cost(nodes) > kMaxCost) return {};
   Scalars guards;

@@ -131,8 +131,8 @@ class ProductEmitter {
   // read it in long runs.
   bool StreamsB() const {
     constexpr int64_t kMaxRows = 16;
-    constexpr int64_t kMinElements = 1 << 20;
-    constexpr int64_t kMaxDepth = 32 << 10;  // Blocks are added one by one.
+    constexpr int64_t kMinElements = 1 << 20;  // A smaller B is likely to be in a cache.
+    constexpr int64_t kMaxDepth = 32 << 10;    // Blocks are added one by one.
     const auto has_dense_rows = [&](Scalar load) { return Stride(Position(load), n_.back()) == 1; };
     return !has_dot_tile() && Whole(m_) <= kMaxRows && Whole(k_) <= kMaxDepth &&
            Whole(k_) * Whole(n_) >= kMinElements &&
@@ -154,7 +154,8 @@ class ProductEmitter {
   void TakeLargestBlock(const Target& target) {
     const BlockSize largest = LargestBlock(target);
     // Whole cache lines of depth, which are also AMX's steps.
-    const int64_t depth_unit = Whole(k_) > 64 || is_amx() ? kAmxSide : 1;
+    const bool is_deep = Whole(k_) > int64_t{4} * kAmxSide;
+    const int64_t depth_unit = is_deep || is_amx() ? kAmxSide : 1;
     FitBlock(k_, largest.depth_bytes / ByteSize(tile_.factor_type()), depth_unit);
     FitBlock(m_, largest.rows, tile_.rows);
     FitBlock(n_, largest.columns, tile_.columns);
@@ -261,8 +262,10 @@ class ProductEmitter {
 
   // Whether the block's steps along the summed axes stay within a few pages and cache sets.
   bool IsCompact(int64_t stride) const {
+    constexpr int64_t kShortStepBytes = 256;  // Four cache lines.
+    constexpr int64_t kFirstCacheBytes = 32 << 10;
     const int64_t bytes = std::abs(stride) * ByteSize(tile_.factor_type());
-    return bytes <= 256 || bytes * Size(k_) <= (32 << 10);
+    return bytes <= kShortStepBytes || bytes * Size(k_) <= kFirstCacheBytes;
   }
 
   Matrix PrepareA() {
@@ -287,8 +290,9 @@ class ProductEmitter {
   }
 
   Matrix PrepareB() {
+    constexpr int64_t kFewReads = 4;  // Packing B costs more than these would save.
     const bool has_whole_tiles = HasWholeColumnTiles();
-    const bool is_read_few_times = Size(m_) <= 4 * tile_.rows;
+    const bool is_read_few_times = Size(m_) <= kFewReads * tile_.rows;
     if (const auto b = InPlace(b_, k_, n_); b && b->column_stride == 1 && has_whole_tiles &&
                                             (is_read_few_times || IsCompact(b->row_stride))) {
       return *b;

@@ -9,9 +9,10 @@ namespace {
 
 using AxisList = std::vector<int>;
 
+constexpr double kTransposing = 6;  // In rough cycles, for each vector.
+
 // Rough cycles with factor `b` supplying the columns, which are the vector lanes.
 double OrientationCost(const Stage& stage, const MatrixAxes& axes, int b, int lanes) {
-  constexpr double kTransposing = 6;
   const Scalars& factors = stage.folds[0].elements;
   const AxisList& rows = axes.of_factor[1 - b];
   const AxisList& columns = axes.of_factor[b];
@@ -46,7 +47,6 @@ double DotCost(const Stage& stage, const MatrixAxes& axes, int b, int lanes) {
 }  // namespace
 
 double PackingCost(const Stage& stage, Scalar factor, const AxisList& axes, int lanes) {
-  constexpr double kTransposing = 6;
   const std::vector<Scalar> loads = Loads({factor});
   const bool is_guarded = !loads.empty() && !IsTrue(LoadGuard(loads[0]));
   const double across = is_guarded ? 2 * lanes : kTransposing;

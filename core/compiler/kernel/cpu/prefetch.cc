@@ -25,7 +25,7 @@ bool IsScattered(const Nest& nest, Scalar row, int across, int along) {
 }  // namespace
 
 Scalars ScatteredRows(const Nest& nest, int across, int along) {
-  constexpr size_t kMaxRows = 8;
+  constexpr size_t kMaxRows = 8;  // Each costs a prefetch at every step.
   std::vector<Scalar> accesses = Loads(Roots(nest.stage));
   for (const Store& store : nest.stage.stores) {
     accesses.push_back(LoadAt(store.value.type(), store.tensor, Position(store)));
@@ -41,7 +41,7 @@ Scalars ScatteredRows(const Nest& nest, int across, int along) {
 }
 
 Scalars SweptRows(const Stage& stage, int along) {
-  constexpr int64_t kMinArrayBytes = 64 << 10;
+  constexpr int64_t kMinArrayBytes = 64 << 10;  // A smaller one stays near the core.
   Scalars elements;
   for (const Fold& fold : stage.folds) {
     elements.insert(elements.end(), fold.elements.begin(), fold.elements.end());
@@ -67,7 +67,7 @@ void PrefetchRun(KernelBuilder& builder, Scalar load, Scalar position, int64_t l
 
 void PrefetchShare(KernelBuilder& builder, Scalar load, const Dims& extents, const Box& box,
                    Scalar share, int64_t shares) {
-  constexpr int64_t kMinArrayBytes = 256 << 10;
+  constexpr int64_t kMinArrayBytes = 256 << 10;  // A smaller one stays in the second-level cache.
   constexpr int64_t kMinRows = 16;
   ScalarGraph& scalars = builder.scalars();
   const Scalar position = Position(load);

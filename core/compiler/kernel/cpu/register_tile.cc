@@ -11,13 +11,18 @@ using Form = MatrixUnit::Form;
 
 constexpr int kMaxRows = 8;  // Each takes a general register for its address.
 
+// Whether rounding `extent` up to a multiple of `count` adds at most so many per cent.
+bool PadsWithin(int64_t percent, int64_t extent, int64_t count) {
+  return 100 * (RoundUp(extent, count) - extent) <= percent * extent;
+}
+
 // The largest count, from `most` down to about half of it, that wastes under a tenth on padding;
 // failing that, the one that wastes least.
 int FittingCount(int64_t extent, int most) {
   if (extent <= most) return static_cast<int>(extent);
   int best = most;
   for (int count = most; 2 * count > most; --count) {
-    if (10 * RoundUp(extent, count) <= 11 * extent) return count;
+    if (PadsWithin(/*percent=*/10, extent, count)) return count;
     if (RoundUp(extent, count) < RoundUp(extent, best)) best = count;
   }
   return best;
@@ -195,7 +200,7 @@ RegisterTile ChooseRegisterTile(const Target& target, ScalarType type,
   const int64_t all_vectors = CeilDiv(columns, lanes);
   // Vectors come in powers of two, so a tile is one, two or four wide.
   int vectors = target.vector_registers / 8;
-  while (vectors > 1 && 10 * RoundUp(all_vectors, vectors) > 12 * all_vectors) vectors /= 2;
+  while (vectors > 1 && !PadsWithin(/*percent=*/20, all_vectors, vectors)) vectors /= 2;
   const int most_rows = std::min(kMaxRows, (target.vector_registers - vectors - 2) / vectors);
   return {type, FittingCount(rows, most_rows), vectors * lanes, 1, unit};
 }
@@ -206,7 +211,9 @@ std::optional<RegisterTile> ChooseDotTile(const Target& target, ScalarType type,
   constexpr int kMaxStreams = 4;  // Each row is one, from memory.
   const int lanes = target.vector_bytes / ByteSize(type);
   if (unit && unit->id != MatrixUnit::Id::kPairs) return std::nullopt;
-  if (2 * columns > lanes || 4 * columns > target.vector_registers) return std::nullopt;
+  const bool fills_vectors = 2 * columns > lanes;
+  const bool has_registers = kMaxStreams * columns <= target.vector_registers;
+  if (fills_vectors || !has_registers) return std::nullopt;
   const int width = static_cast<int>(columns);
   const int most_rows = std::min(kMaxStreams, (target.vector_registers - 1) / (width + 1));
   return RegisterTile{type, FittingCount(rows, most_rows), width, lanes, unit};

@@ -32,7 +32,7 @@ bool SharesRowAlongLastAxis(const Stage& stage, int vector_axis) {
 }
 
 Streams ChooseStreams(const Stage& stage, const Schedule& schedule) {
-  constexpr int64_t kMaxStepPoints = 4;
+  constexpr int64_t kMaxStepPoints = 4;  // Each has its own copy of the code.
   const int64_t last = stage.serial.back();
   const int64_t step_points =
       std::gcd(PointsInByte(stage, stage.rank() - 1), std::gcd(last, kMaxStepPoints));

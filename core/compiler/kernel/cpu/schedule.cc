@@ -9,7 +9,7 @@
 namespace tenon {
 namespace {
 
-constexpr int64_t kMinTransposedExtent = 4;
+constexpr int64_t kMinTransposedExtent = 4;  // The side of the smallest square in registers.
 constexpr int64_t kLightCost = 12;  // A body this short needs several vectors to hide latency.
 
 // A core's prefetchers fetch half as fast again for several streams as for one.
@@ -37,7 +37,8 @@ int WidestAlong(const Stage& stage, absl::Span<const Scalar> nodes, int axis) {
   return widest;
 }
 
-// What the choice of a vector axis depends on. Costs are rough cycles.
+// What the choice of a vector axis depends on. Costs are in instructions, of which a core runs
+// about four in a cycle.
 class CostModel {
  public:
   CostModel(const Stage& stage, const Target& target)
@@ -66,7 +67,7 @@ class CostModel {
 
   // For one point.
   double VectorCost(const Schedule& schedule) const {
-    constexpr double kJoiningLanes = 10;
+    constexpr double kJoiningLanes = 10;  // The shuffles and operations that leave one value.
     const int axis = schedule.vector_axis;
     const int64_t used = std::min<int64_t>(lanes(axis), extents_[axis]);
     double cost = 1.0 + arithmetic_;
@@ -100,9 +101,9 @@ class CostModel {
   // What depends on no serial axis is done once per fold.
   double Frequency(Scalar x) const { return (x->axes & serial_) != 0 ? 1 : 1.0 / serial_points_; }
 
-  // Each step of a fold waits for the one before. A unit of cost is about a quarter of a cycle.
+  // Each step of a fold waits for the one before.
   double Latency() const {
-    constexpr double kPerOperation = 4;
+    constexpr double kPerOperation = 4;  // Each takes a cycle at least.
     double slowest = 0;
     for (const Fold& fold : stage_.folds) {
       const bool is_extreme = fold.join == Opcode::kMin || fold.join == Opcode::kMax;
@@ -165,8 +166,8 @@ bool MayVectorize(const Stage& stage, int axis) {
 // Whether a large map's arithmetic is so long a chain that the processor cannot look past it to the
 // next vector. Two vectors side by side then fill each other's waits.
 bool WaitsOnItself(const Stage& stage) {
-  constexpr int kMinDepth = 18;
-  constexpr int64_t kMinCost = 42;
+  constexpr int kMinDepth = 18;     // In operations that each need the last.
+  constexpr int64_t kMinCost = 42;  // In instructions.
   if (!stage.is_map() || Work(stage) < kMinParallelWork) return false;
   const std::vector<Scalar> nodes = Reachable(Roots(stage));
   HashMap<Scalar, int> depths;
@@ -222,6 +223,18 @@ Schedule AcrossFolds(const Stage& stage, const CostModel& model, Schedule schedu
   return schedule;
 }
 
+// How wide a strip of columns one task of a sweeping fold takes. Wide ones read longer runs.
+int64_t VectorsInStrip(const Stage& stage, const Schedule& schedule, int cores) {
+  constexpr int64_t kEnoughTasks = 8;
+  constexpr int64_t kWideStrip = 256;   // Its accumulators stay in the first-level cache.
+  constexpr int64_t kNarrowStrip = 32;  // Over all streams, where strips are the only tasks.
+  const int64_t results = Product(stage.parallel);
+  const bool has_other_tasks = results >= kEnoughTasks * stage.parallel[schedule.vector_axis];
+  const int64_t widest = has_other_tasks ? kWideStrip : kNarrowStrip / schedule.streams;
+  if (cores <= 2) return widest;
+  return std::min(widest, std::max<int64_t>(results / schedule.lanes / cores, 1));
+}
+
 }  // namespace
 
 bool IsTransposed(Scalar load, const Schedule& schedule) {
@@ -232,8 +245,11 @@ bool IsTransposed(Scalar load, const Schedule& schedule) {
 }
 
 void UnrollShortAxis(Stage& stage, const KernelContext& context) {
-  constexpr int64_t kMaxCost = 200;
-  if (!context.optimize || !stage.is_map() || stage.rank() < 2 || stage.points() < 256) return;
+  constexpr int64_t kMaxCost = 200;    // In instructions, of all the copies.
+  constexpr int64_t kMinPoints = 256;  // Fewer do not repay the longer code.
+  if (!context.optimize || !stage.is_map() || stage.rank() < 2 || stage.points() < kMinPoints) {
+    return;
+  }
   const int64_t extent = stage.parallel.back();
   if (extent > kMaxShuffledStride || extent * Cost(Reachable(Roots(stage))) > kMaxCost) return;
   Stage unrolled{.parallel = Dims(stage.parallel.begin(), stage.parallel.end() - 1)};
@@ -283,7 +299,7 @@ int64_t EvenTile(int64_t extent, int64_t wanted, int64_t unit) {
 }
 
 Dims ChooseTaskTile(const Stage& stage, const Schedule& schedule, int cores) {
-  constexpr int64_t kTransposedTile = 64;
+  constexpr int64_t kTransposedTile = 64;  // In elements: whole cache lines, on both sides.
   Dims tile = stage.extents();
   if (Work(stage) < kMinParallelWork) return tile;
   const int64_t task_work = std::clamp(Work(stage) / cores, kMinWorkPerTask, kWorkPerTask);
@@ -292,13 +308,10 @@ Dims ChooseTaskTile(const Stage& stage, const Schedule& schedule, int cores) {
   Dims units(stage.parallel.size(), 1);
   const int axis = schedule.vector_axis;
   if (schedule.transposed_axis >= 0) {
-    units[axis] = units[schedule.transposed_axis] = kTransposedTile;
+    units[axis] = kTransposedTile;
+    units[schedule.transposed_axis] = kTransposedTile;
   } else if (schedule.sweeps && !stage.folds.empty()) {
-    const bool has_other_tasks = Product(stage.parallel) >= 8 * stage.parallel[axis];
-    const int64_t vectors = Product(stage.parallel) / schedule.lanes;
-    const int64_t widest = has_other_tasks ? 256 : 32 / schedule.streams;
-    const int64_t share = cores > 2 ? std::max<int64_t>(vectors / cores, 1) : widest;
-    units[axis] = schedule.lanes * std::min(widest, share);
+    units[axis] = schedule.lanes * VectorsInStrip(stage, schedule, cores);
   } else if (axis >= 0 && axis < std::ssize(units)) {
     units[axis] = schedule.sweeps ? UpdatedStrip(stage.parallel[axis]) : schedule.lanes;
   }

@@ -11,7 +11,7 @@ namespace tenon {
 namespace {
 
 constexpr ScalarType kIndex = ScalarType::kIndex;
-constexpr int64_t kMaxInserted = 64;
+constexpr int64_t kMaxInserted = 64;  // Keys. With more, moving them costs more than a radix sort.
 constexpr int64_t kFewestToSieve = 16;  // Keys for each one that is kept.
 constexpr int kDigitBits = 8;
 constexpr int kDigits = 1 << kDigitBits;

@@ -8,7 +8,7 @@
 namespace tenon {
 namespace {
 
-constexpr int kRowsAhead = 16;
+constexpr int kRowsAhead = 16;  // Of the prefetches: at least one square further down.
 
 // Swaps the off-diagonal blocks of each size in turn.
 void TransposeInRegisters(KernelBuilder& builder, std::vector<Scalar>& rows) {

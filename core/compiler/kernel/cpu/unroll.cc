@@ -5,8 +5,8 @@
 namespace tenon {
 
 bool Unroller::Suits(const Stage& stage) {
-  constexpr int64_t kMaxPoints = 6;
-  constexpr int64_t kMaxCost = 20;  // Past this, a vector's work makes up for its stall.
+  constexpr int64_t kMaxPoints = 6;  // Each has its own copy of the code.
+  constexpr int64_t kMaxCost = 20;   // Past this, a vector's work makes up for its stall.
   if (!stage.is_map() || stage.points() > kMaxPoints) return false;
   return stage.points() == 1 || Cost(Reachable(Roots(stage))) <= kMaxCost;
 }

@@ -11,7 +11,6 @@ namespace {
 
 constexpr int kVectorHalves = 2 * kVectorWords;
 constexpr int kMatrixRows = 8;  // Of a transposing load, which also reads so many lines.
-constexpr int kMmaWarpSize = 32;
 
 bool IsMma(const BlockProductForm& form) {
   return form.unit && form.unit->form == MatrixUnit::Form::kMma;
@@ -181,7 +180,7 @@ void FactorSlices::Publish(Scalar step) {
 Scalar FactorSlices::Read(Scalar step, Scalar first_line, Scalar line, Scalar depth, int words) {
   if (route_ == Route::kCopiedAcross) {
     const Scalar row =
-        PositionAcross(step, FloorMod(thread_, kMmaWarpSize), FloorDiv(first_line, kVectorHalves));
+        PositionAcross(step, FloorMod(thread_, kWarpThreads), FloorDiv(first_line, kVectorHalves));
     return builder_.LoadTransposed(builder_.AddressOf(kWord, shared_, row));
   }
   const SlicePoint at = {first_line + line, depth + builder_.Lane(words)};

@@ -7,12 +7,13 @@
 #include <optional>
 #include <vector>
 
+#include "core/compiler/gpu_block.h"
 #include "core/compiler/kernel/point.h"
 
 namespace tenon {
 
 inline constexpr ScalarType kWord = ScalarType::kI32;
-inline constexpr int kVectorWords = 4;  // The widest access to memory.
+inline constexpr int kVectorWords = kWidestAccessBytes / sizeof(int32_t);
 inline constexpr int kSliceWords = 16;  // Three slices of the largest tile then fit in 48 KiB.
 
 // A product, as a block sees it. Any axis that is not named here stays where its point is.

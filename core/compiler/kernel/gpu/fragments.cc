@@ -7,7 +7,10 @@ namespace {
 
 // NVIDIA's m16n8 shapes. Four neighbours share a line, and a thread has two rows, eight apart.
 Fragments Mma(Scalar lane) {
-  Fragments mma{.columns = 8, .parts = 4, .line = FloorDiv(lane, 4), .part = FloorMod(lane, 4)};
+  Fragments mma{.columns = kMmaFragmentColumns,
+                .parts = 4,
+                .line = FloorDiv(lane, 4),
+                .part = FloorMod(lane, 4)};
   for (int i = 0; i < 4; ++i) {
     mma.sum_rows.push_back(mma.line + i / 2 * 8);
     mma.sum_columns.push_back(mma.part * 2 + i % 2);
@@ -17,8 +20,10 @@ Fragments Mma(Scalar lane) {
 
 // AMD's 16 x 16 shapes. Each group of 16 threads has all the columns, and some of the rows.
 Fragments Amd(Scalar lane, int groups) {
-  Fragments amd{
-      .columns = 16, .parts = groups, .line = FloorMod(lane, 16), .part = FloorDiv(lane, 16)};
+  Fragments amd{.columns = kAmdFragmentColumns,
+                .parts = groups,
+                .line = FloorMod(lane, 16),
+                .part = FloorDiv(lane, 16)};
   const int sums = kFragmentRows / groups;
   for (int i = 0; i < sums; ++i) {
     amd.sum_rows.push_back(amd.part * sums + i);

@@ -4,13 +4,10 @@
 // order a line's words come, as long as both factors agree, so a thread takes consecutive ones.
 #pragma once
 
+#include "core/compiler/gpu_block.h"
 #include "core/compiler/graph/stage.h"
-#include "core/compiler/matrix_units.h"
 
 namespace tenon {
-
-// Every unit has this many rows of sums.
-inline constexpr int kFragmentRows = 16;
 
 struct Fragments {
   int columns;  // Of sums, and the lines that a warp holds with one line in each thread.

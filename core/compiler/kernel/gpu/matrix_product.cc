@@ -27,7 +27,9 @@ struct Side {
   Variables fetched;
 
   int tile() const { return kSquare * share; }
-  int lanes() const { return std::min(share, 16 / std::max(ByteSize(factor.type()), 4)); }
+  int lanes() const {
+    return std::min(share, kWidestAccessBytes / std::max(ByteSize(factor.type()), 4));
+  }
   int vectors() const { return share / lanes(); }
   // The padding spreads a column over the banks, and keeps vectors aligned.
   int stride() const { return tile() + lanes(); }
@@ -77,12 +79,14 @@ class ProductEmitter {
 
   // Shares grow while they are mostly filled, and the largest only if enough blocks are left.
   void ChooseShares() {
-    constexpr int64_t kEnoughBlocks = 256;
-    for (int share = 2; share <= (ByteSize(type_) > 4 ? 4 : 8); share *= 2) {
+    constexpr int64_t kEnoughBlocks = 256;  // About two for each multiprocessor of a large GPU.
+    constexpr int kLargestShare = 8;        // 8 x 8 sums take 64 of a thread's registers.
+    const int most = ByteSize(type_) > 4 ? kLargestShare / 2 : kLargestShare;
+    for (int share = 2; share <= most; share *= 2) {
       for (Side* side : {&columns_, &rows_}) {
-        const int64_t padded = RoundUp(side->extent, kSquare * share);
-        const bool is_filled = 3 * padded <= 4 * RoundUp(side->extent, kSquare);
-        if (is_filled && (share < 8 || Product(Tiles()) >= 2 * kEnoughBlocks)) side->share = share;
+        const bool is_filled = FillsLargerTiles(side->extent, kSquare, int64_t{kSquare} * share);
+        const bool leaves_blocks = share < kLargestShare || Product(Tiles()) >= 2 * kEnoughBlocks;
+        if (is_filled && leaves_blocks) side->share = share;
       }
     }
   }

@@ -1,14 +1,13 @@
 // Writing stages into a GPU kernel.
 #pragma once
 
+#include "core/compiler/gpu_block.h"
 #include "core/compiler/graph/access.h"
 #include "core/compiler/graph/graph.h"
 #include "core/compiler/graph/products.h"
 #include "core/compiler/kernel/kernel_builder.h"
 
 namespace tenon {
-
-inline constexpr int kBlockThreads = 256;
 
 void EmitGpuGroup(KernelBuilder& builder, const Graph& graph, const Node& node);
 // The same for a tiled group.
@@ -22,6 +21,11 @@ bool IsAlignedVector(Scalar position, int axis, int lanes);
 
 // Which of a product's factors reads along the columns, which the stores are contiguous along.
 int ColumnFactor(const Stage& product, const MatrixAxes& axes);
+
+// Whether `larger` tiles along `extent` would add at most a third to what `smaller` ones cover.
+inline bool FillsLargerTiles(int64_t extent, int64_t smaller, int64_t larger) {
+  return 3 * RoundUp(extent, larger) <= 4 * RoundUp(extent, smaller);
+}
 
 // Whether a factor lies in memory along the product's last summed axis.
 bool ReadsAlongSum(const Stage& product, Scalar factor);

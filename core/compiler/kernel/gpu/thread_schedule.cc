@@ -28,17 +28,26 @@ std::vector<MemoryAccess> AccessesOf(const Stage& stage) {
 
 // Puts last the axis along which most accesses are contiguous.
 std::vector<int> ThreadOrder(const Stage& stage, const std::vector<MemoryAccess>& accesses) {
+  // What it is worth that an access is coalesced. One in a fold is made at every step.
+  constexpr int64_t kLoadWeight = 1;
+  constexpr int64_t kStoreWeight = 2;
+  constexpr int64_t kRepeatedWeight = 8;
+  // The f32 in 32 bytes, the least that memory gives. A shorter axis wastes some of them.
+  constexpr int64_t kSectorElements = 8;
   std::vector<int> order = AxisRange(0, stage.parallel.size());
   if (order.empty()) return order;
+  const auto weight = [&](const MemoryAccess& access) {
+    const bool is_repeated =
+        !stage.serial.empty() && DependsOnAxis(access.position, stage.rank() - 1);
+    if (is_repeated) return kRepeatedWeight;
+    return access.is_store ? kStoreWeight : kLoadWeight;
+  };
   const auto score = [&](int axis) {
     int64_t contiguous = 0;
     for (const MemoryAccess& access : accesses) {
-      if (Stride(access.position, axis) != 1) continue;
-      const bool is_repeated =
-          !stage.serial.empty() && DependsOnAxis(access.position, stage.rank() - 1);
-      contiguous += is_repeated ? 8 : access.is_store ? 2 : 1;
+      if (Stride(access.position, axis) == 1) contiguous += weight(access);
     }
-    return std::pair(contiguous * std::min<int64_t>(stage.parallel[axis], 8), axis);
+    return std::pair(contiguous * std::min(stage.parallel[axis], kSectorElements), axis);
   };
   const auto best = std::ranges::max_element(order, {}, score);
   std::rotate(best, best + 1, order.end());
@@ -46,17 +55,18 @@ std::vector<int> ThreadOrder(const Stage& stage, const std::vector<MemoryAccess>
 }
 
 int TeamSize(const Stage& stage) {
-  constexpr int64_t kMinShare = 4;
+  constexpr int64_t kMinShare = 4;        // The steps of each thread in a team.
   constexpr int64_t kLongestAlone = 16;   // Joining a team would take as long as such a fold.
   constexpr int64_t kFullGpu = 64 << 10;  // Threads.
   if (!CanCut(stage) || stage.is_scan() || stage.serial.empty()) return 1;
   const int64_t length = Product(stage.serial);
   if (length <= kLongestAlone) return 1;
   const int64_t points = Product(stage.parallel);
-  const int64_t last = stage.serial.back();
   // Across rows, a team would scatter a warp's reads; it only takes up threads that would be idle.
   int64_t team = kBlockThreads / points;
-  if (FoldsAlongRows(stage) && last >= 16) team = std::max<int64_t>(kFullGpu / points, 32);
+  if (FoldsAlongRows(stage) && stage.serial.back() >= kMinSharedRow) {
+    team = std::max<int64_t>(kFullGpu / points, kWarpThreads);
+  }
   team = std::min({team, length / kMinShare, int64_t{kBlockThreads}});
   return std::bit_floor<uint64_t>(std::max<int64_t>(team, 1));
 }
@@ -70,7 +80,8 @@ int VectorLanes(const Stage& stage, const std::vector<MemoryAccess>& accesses, i
   constexpr int64_t kMaxCost = 120;  // Beyond this, arithmetic hides the loads anyway.
   if (!stage.proceeds.is_null() || Cost(Reachable(Roots(stage))) > kMaxCost) return 1;
   int lanes = 4;
-  for (const MemoryAccess& access : accesses) lanes = std::min(lanes, 16 / ByteSize(access.type));
+  for (const MemoryAccess& access : accesses)
+    lanes = std::min(lanes, kWidestAccessBytes / ByteSize(access.type));
   const auto suits = [&](const MemoryAccess& access) {
     const bool collides =
         access.is_store && axis < std::ssize(stage.parallel) && Stride(access.position, axis) != 1;
@@ -100,7 +111,7 @@ ThreadSchedule ChooseThreadSchedule(const Stage& stage, const KernelContext& con
   const std::vector<MemoryAccess> accesses = AccessesOf(stage);
   ThreadSchedule schedule{ThreadOrder(stage, accesses), TeamSize(stage)};
   if (is_in_one_block && schedule.team > 1) {
-    const int64_t fills_block = std::max<int64_t>(kBlockThreads / points, 32);
+    const int64_t fills_block = std::max<int64_t>(kBlockThreads / points, kWarpThreads);
     schedule.team = std::min<int>(schedule.team, std::bit_floor<uint64_t>(fills_block));
   }
   if (schedule.team > 1) {
@@ -109,7 +120,8 @@ ThreadSchedule ChooseThreadSchedule(const Stage& stage, const KernelContext& con
     return schedule;
   }
   // Vectors leave fewer threads, so there must be plenty.
-  if (points >= (is_in_one_block ? 2 * kBlockThreads : 16 << 10)) {
+  constexpr int64_t kMinPointsForGrid = int64_t{64} * kBlockThreads;
+  if (points >= (is_in_one_block ? 2 * kBlockThreads : kMinPointsForGrid)) {
     schedule.lanes = VectorLanes(stage, accesses, schedule.order.back());
   }
   schedule.threads = points / schedule.lanes;

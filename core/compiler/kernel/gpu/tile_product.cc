@@ -22,16 +22,7 @@ Stage InWords(const BlockProductForm& form) {
   return product;
 }
 
-int WarpSizeOf(MatrixUnit::Form layout, const GpuLimits& gpu) {
-  if (layout == MatrixUnit::Form::kCooperative) return gpu.warp_size;
-  return layout == MatrixUnit::Form::kMfma ? 64 : 32;
-}
-
 }  // namespace
-
-int LeastTileColumns(const MatrixUnit& unit, const GpuLimits& gpu) {
-  return std::max(kMinTileColumns, kBlockThreads / gpu.warp_size / kWarpRows * unit.columns);
-}
 
 TileProduct::TileProduct(KernelBuilder& builder, BlockProductForm form, MatrixUnit::Form layout)
     : builder_(builder),

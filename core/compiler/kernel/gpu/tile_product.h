@@ -11,13 +11,10 @@
 
 namespace tenon {
 
-inline constexpr int kWarpRows = 2;
-// The sides of a tile are powers of two, from these on.
+// The sides of a tile are powers of two. It has a fragment for each warp, at least.
 inline constexpr int kMinTileRows = kWarpRows * kFragmentRows;
+// Only a sweep that is short of registers has a narrower tile.
 inline constexpr int kMinTileColumns = 64;
-
-// A tile has no fewer columns than this, so that each warp has a fragment of a cooperative unit.
-int LeastTileColumns(const MatrixUnit& unit, const GpuLimits& gpu);
 
 // A place in the tile.
 struct TilePoint {

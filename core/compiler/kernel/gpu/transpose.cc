@@ -6,10 +6,10 @@
 namespace tenon {
 namespace {
 
-constexpr int kSide = 32;
+constexpr int kSide = kWarpThreads;
 constexpr int kPaddedSide = kSide + 1;  // Puts the elements of a column in different banks.
 constexpr int kRowsAtOnce = kBlockThreads / kSide;
-constexpr size_t kMaxTiles = 4;
+constexpr size_t kMaxTiles = 4;  // One for each transposed load, in shared memory.
 constexpr int64_t kLargestTileBytes = sizeof(int64_t) * kSide * kPaddedSide;
 
 struct Transposition {

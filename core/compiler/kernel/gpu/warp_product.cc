@@ -26,15 +26,16 @@ Dims Tiles(const BlockProductForm& form, const MatrixAxes& axes) {
 BlockProductForm ChooseForm(const Stage& product, const MatrixAxes& axes, const MatrixUnit& unit,
                             const GpuLimits& gpu) {
   const int b = ColumnFactor(product, axes);
+  const int columns = std::max(kMinTileColumns, LeastTileColumns(unit, gpu));
   BlockProductForm form{.stage = product,
                         .unit = unit,
                         .summed = AxisRange(product.parallel.size(), product.rank()),
                         .rows = {1 - b, axes.of_factor[1 - b], kMinTileRows},
-                        .columns = {b, axes.of_factor[b], LeastTileColumns(unit, gpu)}};
+                        .columns = {b, axes.of_factor[b], columns}};
   for (BlockProductForm::Side* side : {&form.rows, &form.columns, &form.rows}) {
     const int64_t extent = ProductOf(product.parallel, side->axes);
     const int larger = std::min(2 * side->tile, kMaxSide);
-    const bool is_filled = 3 * RoundUp(extent, larger) <= 4 * RoundUp(extent, side->tile);
+    const bool is_filled = FillsLargerTiles(extent, side->tile, larger);
     const int lines = form.rows.tile + form.columns.tile - side->tile + larger;
     const bool fits = lines * kSharedBytesPerLine <= gpu.shared_bytes;
     if (is_filled && fits && Product(Tiles(form, axes)) >= 2 * kEnoughBlocks) side->tile = larger;

@@ -45,7 +45,8 @@ size_t Scanner::Position() {
 
 Location Scanner::Here() {
   if (Position() < counted_to_) {
-    counted_to_ = line_start_ = 0;
+    counted_to_ = 0;
+    line_start_ = 0;
     line_ = 1;
   }
   const absl::string_view before = text_.substr(0, position_);

@@ -77,11 +77,15 @@ Attribute ReadSharding(Scanner& in) {
   Attribute unreduced = replicated;
   int64_t reduction = 0;
   while (in.Accept(",")) {
-    const bool is_unreduced = in.AcceptWord("unreduced");
-    if (!is_unreduced) in.ExpectWord("replicated");
-    in.Expect("=");
-    if (is_unreduced) reduction = ReadReduction(in);
-    (is_unreduced ? unreduced : replicated) = ReadList(in, "{}", ReadAxisReference);
+    if (in.AcceptWord("unreduced")) {
+      in.Expect("=");
+      reduction = ReadReduction(in);
+      unreduced = ReadList(in, "{}", ReadAxisReference);
+    } else {
+      in.ExpectWord("replicated");
+      in.Expect("=");
+      replicated = ReadList(in, "{}", ReadAxisReference);
+    }
   }
   in.Expect(">");
   return MakeSharding(std::move(mesh), std::move(dimensions), std::move(replicated),
