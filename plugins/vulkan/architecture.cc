@@ -31,6 +31,7 @@ constexpr Feature kFeatures[] = {
     {"subnormals", &Architecture::keeps_subnormals},
     {"rounding", &Architecture::has_rounding_mode},
     {"uncontracted", &Architecture::needs_no_contraction, false},
+    {"eager_loads", &Architecture::has_eager_loads},
 };
 
 struct Preset {
@@ -42,7 +43,7 @@ constexpr Preset kPresets[] = {
     {"vulkan", ""},
     {"moltenvk", "subgroup=32:buffer=2048:atomic_f32:fma:uncontracted"},
     {"lavapipe",
-     "subgroup=8:buffer=2048:f64:atomic64:atomic_f32:fma:division:rounding:"
+     "subgroup=8:buffer=2048:f64:atomic64:atomic_f32:fma:division:rounding:eager_loads:"
      "matrix_f16=8x8x8:matrix_int8=8x8x8"},
 };
 

@@ -37,6 +37,8 @@ struct Architecture {
   bool keeps_subnormals = false;     // For every float type in use.
   bool has_rounding_mode = false;    // It can be asked to round to nearest.
   bool needs_no_contraction = true;  // Otherwise it fuses nothing unasked anyway.
+  // It makes a load whose address all threads share, even in a branch that none of them takes.
+  bool has_eager_loads = false;
 };
 
 // Such as "vulkan:subgroup=32:buffer=2048:f64:fma". docs/vulkan.md lists the parts.

@@ -246,6 +246,7 @@ class Survey {
                                             floats.shaderRoundingModeRTEFloat64),
         // MoltenVK makes a slow call, which loses -0, of each multiplication that is so marked.
         .needs_no_contraction = !is_moltenvk,
+        .has_eager_loads = is_lavapipe,
     };
   }
 

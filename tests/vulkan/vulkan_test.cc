@@ -210,6 +210,25 @@ TEST_F(Vulkan, ComputesF64OnAGpuLikeApples) {
               Yields(F64({std::sqrt(2.0) / 2, 0x1p537, std::sqrt(1e300) / 1e300})));
 }
 
+// The update is dropped. Its element would lie 64 MiB before the array, where nothing is mapped.
+TEST_F(Vulkan, LoadsNothingInABranchThatIsNotTaken) {
+  constexpr std::string_view kProgram = R"(
+    func.func @main(%index: tensor<1x2xi32>) -> tensor<1x1xf32> {
+      %x = stablehlo.constant dense<2.0> : tensor<2x16777216xf32>
+      %update = stablehlo.constant dense<1.0> : tensor<1xf32>
+      %y = "stablehlo.scatter"(%x, %index, %update) ({
+        ^bb0(%a: tensor<f32>, %b: tensor<f32>):
+          %c = stablehlo.add %a, %b : tensor<f32>
+          stablehlo.return %c : tensor<f32>
+      }) {scatter_dimension_numbers = #stablehlo.scatter<inserted_window_dims = [0, 1],
+          scatter_dims_to_operand_dims = [0, 1], index_vector_dim = 1>}
+          : (tensor<2x16777216xf32>, tensor<1x2xi32>, tensor<1xf32>) -> tensor<2x16777216xf32>
+      %first = stablehlo.slice %y [0:1, 0:1] : (tensor<2x16777216xf32>) -> tensor<1x1xf32>
+      return %first : tensor<1x1xf32>
+    })";
+  EXPECT_THAT(RunOn(NewClient(), kProgram, I32({-1, 0}, {1, 2})), Yields(F32({2}, {1, 1})));
+}
+
 TEST_F(Vulkan, ChecksAProgramForAnAbsentGpu) {
   const Exit fits = Check(AddProgram(1000), "moltenvk");
   EXPECT_EQ(fits.status, 0) << fits.err;

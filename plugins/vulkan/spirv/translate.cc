@@ -117,7 +117,20 @@ class Translator {
 
   Pointer Argument(int64_t number) {
     const Pointer entry = memory_.Advance({PushConstant(0)}, number * sizeof(uint64_t));
-    return {memory_.Load(entry, kI64, 1, code_.Constant(kBool, 1))[0]};
+    const Pointer start = {memory_.Load(entry, kI64, 1, code_.Constant(kBool, 1))[0]};
+    if (!module_.architecture().has_eager_loads) return start;
+    // A load from an address that may differ between threads is made only by those that run it.
+    return memory_.Advance(start, VaryingZero(), kI32, /*bytes=*/1);
+  }
+
+  // Zero, though for all that the driver can tell each thread has another value. A task's number
+  // has no bits in its upper half.
+  Id VaryingZero() {
+    module_.Require(spv::CapabilityGroupNonUniform);
+    const Id upper = code_.Emit(spv::OpShiftRightLogical, kI64, {PushConstant(1), code_.Word(32)});
+    return code_.Emit(
+        spv::OpBitwiseAnd, kI32,
+        {Resize(code_, upper, kI64, kI32), ReadBuiltIn(spv::BuiltInSubgroupLocalInvocationId)});
   }
 
   Id ReadBuiltIn(spv::BuiltIn which, int lanes = 1) {
