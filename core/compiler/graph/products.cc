@@ -40,8 +40,8 @@ std::optional<MatrixAxes> AsTiledProduct(const Stage& stage) {
   const int64_t rows = ProductOf(stage.parallel, axes->of_factor[0]);
   const int64_t columns = ProductOf(stage.parallel, axes->of_factor[1]);
   const int64_t busy_threads = std::min(rows, kSide) * std::min(columns, kSide);
-  return busy_threads >= kMinBusyThreads && Product(stage.serial) >= kMinSteps ? axes
-                                                                               : std::nullopt;
+  const bool fills_tile = busy_threads >= kMinBusyThreads && Product(stage.serial) >= kMinSteps;
+  return fills_tile ? axes : std::nullopt;
 }
 
 }  // namespace tenon

@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "core/base/status.h"
+#include "core/compiler/gpu_block.h"
 #include "plugins/vulkan/launch.h"
 #include "plugins/vulkan/spirv/arithmetic.h"
 #include "plugins/vulkan/spirv/gather_calls.h"
@@ -17,7 +18,6 @@ namespace {
 using enum Operation;
 using enum ScalarType;
 
-constexpr int64_t kWidestAccessBytes = 16;
 constexpr int kMaxComponents = 4;  // Of a vector in SPIR-V.
 
 // What an instruction has become: one of these three.
@@ -198,7 +198,7 @@ class Translator {
     const bool lanes_differ = has_positions || (has_guard && Lanes(operands.back()).size() > 1);
     const int64_t size = ByteSize(type.element);
     const int64_t aligned =
-        std::clamp(access.immediate & -access.immediate, size, kWidestAccessBytes);
+        std::clamp<int64_t>(access.immediate & -access.immediate, size, kWidestAccessBytes);
     const int widest = lanes_differ ? 1 : std::min<int>(aligned / size, kMaxComponents);
     const Pointer base = values_[operands[0]].pointer;
     std::vector<Piece> pieces;

@@ -63,7 +63,7 @@ Nest Restrict(Stage stage, Box box) {
 std::vector<Stretch> Segments(const Nest& nest, int axis) {
   constexpr size_t kMaxCuts = 4;
   constexpr int64_t kMaxCost = 60;   // Each segment has its own copy of the code.
-  constexpr int64_t kMinSteps = 24;  // A shorter axis leaves no whole vectors between its edges.
+  constexpr int64_t kMinSteps = 24;  // A shorter axis would be cut into partial vectors.
   ScalarGraph& graph = ScalarsOf(nest.stage);
   Stretch whole = nest.box[axis];
   whole.origin = graph.Index(0);

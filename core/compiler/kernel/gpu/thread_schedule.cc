@@ -80,8 +80,9 @@ int VectorLanes(const Stage& stage, const std::vector<MemoryAccess>& accesses, i
   constexpr int64_t kMaxCost = 120;  // Beyond this, arithmetic hides the loads anyway.
   if (!stage.proceeds.is_null() || Cost(Reachable(Roots(stage))) > kMaxCost) return 1;
   int lanes = 4;
-  for (const MemoryAccess& access : accesses)
+  for (const MemoryAccess& access : accesses) {
     lanes = std::min(lanes, kWidestAccessBytes / ByteSize(access.type));
+  }
   const auto suits = [&](const MemoryAccess& access) {
     const bool collides =
         access.is_store && axis < std::ssize(stage.parallel) && Stride(access.position, axis) != 1;
