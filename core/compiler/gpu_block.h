@@ -17,6 +17,12 @@ inline constexpr int kMaxKernelBuffers = 480;
 // What a pass may give to one kernel. That leaves room for stores, and for what later passes add.
 inline constexpr int kMaxFusedTensors = 400;
 
+// In a plain product the threads form a square with this side, over a tile of at least that size.
+inline constexpr int kThreadSquare = 16;
+static_assert(kThreadSquare * kThreadSquare == kBlockThreads);
+// The summed points that such a product has in shared memory at once.
+inline constexpr int kSliceSteps = 16;
+
 // Over a product's tile, the warps stand in so many rows.
 inline constexpr int kWarpRows = 2;
 // The sums in a fragment of a matrix unit. Products without a unit use NVIDIA's layout.

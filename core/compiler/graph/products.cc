@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/compiler/gpu_block.h"
+
 namespace tenon {
 
 int64_t ProductOf(absl::Span<const int64_t> extents, absl::Span<const int> axes) {
@@ -31,15 +33,15 @@ std::optional<MatrixAxes> AsMatrixProduct(const Stage& stage) {
 }
 
 std::optional<MatrixAxes> AsTiledProduct(const Stage& stage) {
-  // The smallest tile has a thread for each of 16 x 16 results, and takes 16 steps at a time.
-  constexpr int64_t kSide = 16;
-  constexpr int64_t kMinBusyThreads = kSide * kSide / 4;
-  constexpr int64_t kMinSteps = kSide / 2;
+  // Below these, most of a block's threads, or most of a slice, would be padding.
+  constexpr int64_t kMinBusyThreads = kBlockThreads / 4;
+  constexpr int64_t kMinSteps = kSliceSteps / 2;
   std::optional<MatrixAxes> axes = AsMatrixProduct(stage);
   if (!axes) return std::nullopt;
   const int64_t rows = ProductOf(stage.parallel, axes->of_factor[0]);
   const int64_t columns = ProductOf(stage.parallel, axes->of_factor[1]);
-  const int64_t busy_threads = std::min(rows, kSide) * std::min(columns, kSide);
+  const int64_t busy_threads =
+      std::min<int64_t>(rows, kThreadSquare) * std::min<int64_t>(columns, kThreadSquare);
   const bool fills_tile = busy_threads >= kMinBusyThreads && Product(stage.serial) >= kMinSteps;
   return fills_tile ? axes : std::nullopt;
 }

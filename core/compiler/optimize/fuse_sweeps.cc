@@ -41,6 +41,7 @@ struct SweepLimits {
 SweepLimits LimitsOf(const Target& target) {
   // Without a matrix unit, narrow factors are widened in registers, and a fourth tile would spill.
   const int64_t tiles = kMaxFoldTiles + kMaxWideProducts - (target.matrix_units.empty() ? 1 : 0);
+  // WMMA's fragments need a whole tile, and those GPUs have registers enough for it.
   int least_columns = kLeastPlainTileColumns;
   for (const MatrixUnit& unit : target.matrix_units) {
     if (unit.form == MatrixUnit::Form::kCooperative) continue;  // Sweeps do not use those.

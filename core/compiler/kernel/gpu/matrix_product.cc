@@ -11,10 +11,6 @@
 namespace tenon {
 namespace {
 
-constexpr int kSquare = 16;  // Threads along each side,
-constexpr int kSlice = 16;   // and summed points in shared memory at once.
-static_assert(kSquare * kSquare == kBlockThreads);
-
 // The rows or the columns of C, and the factor that reads along them.
 struct Side {
   std::vector<int> axes;
@@ -26,7 +22,7 @@ struct Side {
   TensorId shared = 0;
   Variables fetched;
 
-  int tile() const { return kSquare * share; }
+  int tile() const { return kThreadSquare * share; }
   int lanes() const {
     return std::min(share, kWidestAccessBytes / std::max(ByteSize(factor.type()), 4));
   }
@@ -35,7 +31,7 @@ struct Side {
   int stride() const { return tile() + lanes(); }
   // A thread's vectors lie a row of threads apart, so that neighbours read neighbours.
   Scalar VectorStart(Scalar thread, Operand vector) const {
-    return (vector.Like(thread) * kSquare + thread) * lanes();
+    return (vector.Like(thread) * kThreadSquare + thread) * lanes();
   }
 };
 
@@ -84,7 +80,8 @@ class ProductEmitter {
     const int most = ByteSize(type_) > 4 ? kLargestShare / 2 : kLargestShare;
     for (int share = 2; share <= most; share *= 2) {
       for (Side* side : {&columns_, &rows_}) {
-        const bool is_filled = FillsLargerTiles(side->extent, kSquare, int64_t{kSquare} * share);
+        const bool is_filled =
+            FillsLargerTiles(side->extent, kThreadSquare, int64_t{kThreadSquare} * share);
         const bool leaves_blocks = share < kLargestShare || Product(Tiles()) >= 2 * kEnoughBlocks;
         if (is_filled && leaves_blocks) side->share = share;
       }
@@ -95,7 +92,7 @@ class ProductEmitter {
   std::pair<Scalar, Scalar> SlicePoint(const Side& side, int i) const {
     const Scalar number = thread_ + i * kBlockThreads;
     if (ReadsAlongSum(stage_, side.factor))
-      return {FloorDiv(number, kSlice), FloorMod(number, kSlice)};
+      return {FloorDiv(number, kSliceSteps), FloorMod(number, kSliceSteps)};
     return {FloorMod(number, side.tile()), FloorDiv(number, side.tile())};
   }
 
@@ -103,7 +100,7 @@ class ProductEmitter {
   Scalar Fetch(const Side& side, int i, Scalar slice) {
     const auto [along_side, along_sum] = SlicePoint(side, i);
     const Scalar position = side.origin + along_side;
-    const Scalar depth = slice * kSlice + along_sum;
+    const Scalar depth = slice * kSliceSteps + along_sum;
     point_.MoveTo(side.axes, position);
     point_.MoveTo(summed_, depth);
     const Scalar inside = Lt(position, side.extent) & Lt(depth, Product(stage_.serial));
@@ -138,9 +135,9 @@ class ProductEmitter {
 
   // `sums` has a vector of columns for each row, and for each of the thread's vectors.
   void MultiplySlice(const Variables& sums) {
-    builder_.For(scalars_.Index(kSlice), [&](Scalar depth) {
-      const Scalars a = ReadVectors(rows_, FloorDiv(thread_, kSquare), depth);
-      const Scalars b = ReadVectors(columns_, FloorMod(thread_, kSquare), depth);
+    builder_.For(scalars_.Index(kSliceSteps), [&](Scalar depth) {
+      const Scalars a = ReadVectors(rows_, FloorDiv(thread_, kThreadSquare), depth);
+      const Scalars b = ReadVectors(columns_, FloorMod(thread_, kThreadSquare), depth);
       auto sum = sums.begin();
       for (int row = 0; row < rows_.share; ++row) {
         const int lanes = rows_.lanes();
@@ -157,12 +154,12 @@ class ProductEmitter {
 
   Variables SumTile() {
     for (Side* side : {&rows_, &columns_}) {
-      side->shared = builder_.Scratch(type_, int64_t{kSlice} * side->stride());
+      side->shared = builder_.Scratch(type_, int64_t{kSliceSteps} * side->stride());
       side->fetched = NewVariables(builder_, State(side->share, scalars_.Bits(type_, 0)), 1);
     }
     const State initial(static_cast<size_t>(rows_.share) * columns_.vectors(), fold_.initial[0]);
     Variables sums = NewVariables(builder_, initial, columns_.lanes());
-    const int64_t slices = CeilDiv(Product(stage_.serial), kSlice);
+    const int64_t slices = CeilDiv(Product(stage_.serial), kSliceSteps);
     // Step s fetches slice s while it multiplies the one before.
     builder_.For(scalars_.Index(slices + 1), [&](Scalar step) {
       builder_.If(Lt(step, slices), [&] { FetchSlice(step); });
@@ -178,9 +175,9 @@ class ProductEmitter {
   // One row of each thread at a time goes through shared memory, so that the stores are written
   // once, as a loop, and not for each register.
   void StoreTile(const Variables& sums) {
-    const Scalar down = FloorDiv(thread_, kSquare);
-    const Scalar across = FloorMod(thread_, kSquare);
-    const TensorId staged = builder_.Scratch(type_, int64_t{kSquare} * columns_.tile());
+    const Scalar down = FloorDiv(thread_, kThreadSquare);
+    const Scalar across = FloorMod(thread_, kThreadSquare);
+    const TensorId staged = builder_.Scratch(type_, int64_t{kThreadSquare} * columns_.tile());
     builder_.For(scalars_.Index(rows_.share), [&](Scalar row) {
       for (int i = 0; i < std::ssize(sums); ++i) {
         const Scalar start =
